@@ -1,0 +1,1 @@
+"""Samples in, numbers out: decoding, endpointing, frame descriptors and turn statistics."""

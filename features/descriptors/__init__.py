@@ -1,0 +1,1 @@
+"""What is measured on each 10 ms frame, one file for each group."""

@@ -1,0 +1,1 @@
+"""The linear scorer, its file format, and what it remembers about a caller."""

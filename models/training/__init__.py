@@ -1,0 +1,1 @@
+"""Fitting, testing and analysing models. Serving imports nothing from here."""

@@ -1,0 +1,1 @@
+"""The server: platforms stream audio in, subscribers read events out."""

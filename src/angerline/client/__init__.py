@@ -1,0 +1,1 @@
+"""Stream audio to a running service, and subscribe to its events."""

@@ -1,0 +1,96 @@
+"""The events of a call, as they appear on the wire."""
+
+from datetime import UTC, datetime
+from typing import Annotated, Literal
+
+from pydantic import BaseModel, Field, TypeAdapter
+
+SkipReason = Literal["no_speech", "too_short", "tone", "not_speech", "faint"]
+
+
+class BaseEvent(BaseModel):
+    type: str
+    version: int = Field(default=1, description="The format of this event.")
+    call_id: str
+    time: datetime = Field(default_factory=lambda: datetime.now(UTC))
+    id: str | None = Field(default=None, description="For subscribers: where to resume from.")
+
+    def to_json(self) -> str:
+        return self.model_dump_json(exclude_none=True)
+
+
+class TurnEvent(BaseEvent):
+    turn: int = Field(description="Counts a call's turns from 1, skipped ones too.")
+    start_s: float = Field(description="Seconds of audio since the call began.")
+    end_s: float
+
+
+class CallStarted(BaseEvent):
+    type: Literal["call.started"] = "call.started"
+    platform: str
+    parameters: dict[str, str] = Field(
+        default={}, description="The platform's custom ones, less credentials and phone numbers."
+    )
+
+
+class TurnInterim(TurnEvent):
+    """An early probability for a turn that is still running."""
+
+    type: Literal["turn.interim"] = "turn.interim"
+    probability: float
+    angry: bool
+
+
+class TurnScored(TurnEvent):
+    type: Literal["turn.scored"] = "turn.scored"
+    probability: float = Field(description="That the turn sounds angry, at the set base rate.")
+    angry: bool = Field(description="Whether `score` passes the threshold.")
+    level: float = Field(description="The call's running anger, 0 to 1; it escalates at 0.5.")
+    score: float = Field(description="Log-odds of anger at the model's own base rate.")
+    contributions: dict[str, float] = Field(
+        description="What each feature group, the call's `baseline` and the `bias` add to `score`."
+    )
+    model: str = Field(description="The id of the model that scored it.")
+
+
+class TurnSkipped(TurnEvent):
+    type: Literal["turn.skipped"] = "turn.skipped"
+    reason: SkipReason
+
+
+class CallEscalated(BaseEvent):
+    """Anger has built up over turns: what a dialogue manager acts on."""
+
+    type: Literal["call.escalated"] = "call.escalated"
+    turn: int
+    level: float
+
+
+class CallCalmed(BaseEvent):
+    """An escalated caller has sounded calm for long enough."""
+
+    type: Literal["call.calmed"] = "call.calmed"
+    turn: int
+    level: float
+
+
+class CallSummary(BaseModel):
+    duration_s: float = 0.0
+    turns_scored: int = 0
+    turns_skipped: int = 0
+    turns_angry: int = 0
+    peak_probability: float = 0.0
+    escalated: bool = Field(default=False, description="Whether it escalated at any time.")
+
+
+class CallEnded(BaseEvent):
+    type: Literal["call.ended"] = "call.ended"
+    reason: str
+    summary: CallSummary
+
+
+Event = Annotated[
+    CallStarted | TurnInterim | TurnScored | TurnSkipped | CallEscalated | CallCalmed | CallEnded,
+    Field(discriminator="type"),
+]
+EVENT: TypeAdapter[Event] = TypeAdapter(Event)
