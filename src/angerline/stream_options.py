@@ -4,7 +4,7 @@ from typing import Literal
 
 from pydantic import BaseModel, ConfigDict, Field
 
-Encoding = Literal["mulaw", "alaw", "s16le", "s16be"]
+from angerline.features.audio.codecs import Encoding, sample_width
 
 
 class StreamOptions(BaseModel):
@@ -24,4 +24,4 @@ class StreamOptions(BaseModel):
 
     @property
     def bytes_per_second(self) -> int:
-        return self.rate * (2 if self.encoding.startswith("s16") else 1)
+        return self.rate * sample_width(self.encoding)
