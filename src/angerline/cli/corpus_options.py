@@ -1,0 +1,48 @@
+"""The arguments of every command that reads labelled turns."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from angerline.errors import InputError
+from angerline.models.training.labels import Merge
+
+if TYPE_CHECKING:
+    from angerline.models.training.corpus import Corpus
+
+Sources = Annotated[
+    list[Path],
+    typer.Argument(
+        metavar="CORPUS...",
+        help="A manifest (CSV with path, label and speaker), a folder with a manifest.csv, "
+        "a folder for each class, or the download of CREMA-D, EmoDB or BanglaSER.",
+        show_default=False,
+    ),
+]
+LabelMap = Annotated[
+    list[str] | None,
+    typer.Option(
+        "--label",
+        metavar="LABEL=CLASS",
+        help="What a label means: angry, calm, garbage, or a grade from 0 to 1. Repeatable.",
+    ),
+]
+MergeRaters = Annotated[Merge, typer.Option("--merge", help="How several raters' labels merge.")]
+
+
+def load(sources: list[Path], label_map: list[str] | None, merge: Merge) -> "list[Corpus]":
+    """Load the corpora, and say on stderr what each holds."""
+    from angerline.models.training.corpus import load_corpora
+
+    corpora = load_corpora(sources, dict(map(_split_mapping, label_map or [])), merge)
+    for corpus in corpora:
+        typer.echo(corpus.summary(), err=True)
+    return corpora
+
+
+def _split_mapping(mapping: str) -> tuple[str, str]:
+    label, _, meaning = mapping.rpartition("=")
+    if not label:
+        raise InputError(f"--label takes LABEL=CLASS, as in frustrated=angry, not {mapping!r}")
+    return label, meaning
