@@ -1,0 +1,155 @@
+"""Twilio Media Streams and its imitators: JSON events that carry base64 audio."""
+
+import re
+from binascii import a2b_base64
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import orjson
+
+from angerline.service.adapters.audio import ByteOrderCheck, headerless, parse_codec
+from angerline.service.adapters.base import Adapter, Handshake, Item, ProtocolError, Start, Stop
+from angerline.service.adapters.messages import (
+    INVALID_DATA,
+    UNSUPPORTED_DATA,
+    JsonObject,
+    PeerErrors,
+    first_of,
+    object_at,
+    parse_object,
+    quoted,
+)
+from angerline.service.adapters.start import rate_in, require_mono, start_call
+from angerline.service.adapters.timeline import Timeline
+
+_CALLER_TRACKS = ("inbound", "inbound_track")
+_OTHER_TRACKS = ("outbound", "outbound_track")
+
+
+@dataclass(frozen=True)
+class Dialect:
+    """The names that a platform uses inside its `start` object."""
+
+    call_id: str
+    media_format: str
+    parameters: str
+    default_codec: str = "audio/x-mulaw"
+    timestamps_in_ms: bool = True
+
+
+DIALECTS = {
+    "twilio": Dialect("callSid", "mediaFormat", "customParameters"),
+    "signalwire": Dialect("callSid", "mediaFormat", "customParameters"),
+    "telnyx": Dialect(
+        "call_control_id", "media_format", "custom_parameters", timestamps_in_ms=False
+    ),
+    "plivo": Dialect("callId", "mediaFormat", "customParameters"),
+    "exotel": Dialect("call_sid", "media_format", "custom_parameters", default_codec="audio/x-raw"),
+}
+
+
+class JsonAdapter(Adapter):
+    def __init__(self, dialect: Dialect, handshake: Handshake) -> None:
+        self._dialect = dialect
+        self._query = handshake.query
+        self._call_id: str | None = None
+        self._timeline: Timeline | None = None
+        self._unnamed_track: str | None = "inbound"
+        self._byte_order: ByteOrderCheck | None = None
+        self._peer_errors = PeerErrors()
+
+    def receive(self, message: str | bytes) -> Sequence[Item]:
+        # Nearly every message is good audio, so try that first and diagnose only what fails.
+        try:
+            fields = orjson.loads(message)
+            is_media = fields["event"] == "media"
+        except (ValueError, TypeError, KeyError):
+            is_media = False
+        return self._media(fields) if is_media else self._control(message)
+
+    def flush(self) -> Sequence[Item]:
+        return self._timeline.flush() if self._timeline else ()
+
+    def _media(self, fields: JsonObject) -> Sequence[Item]:
+        if self._timeline is None:
+            raise ProtocolError("media came before start")
+        try:
+            media = fields["media"]
+            track = media.get("track", self._unnamed_track)
+            audio = a2b_base64(media["payload"], strict_mode=True)
+            chunk, timestamp = media.get("chunk"), media.get("timestamp")
+            chunk = None if chunk is None else int(chunk)
+            timestamp = None if timestamp is None else float(timestamp)
+        except (ValueError, TypeError, KeyError, AttributeError):
+            raise ProtocolError(
+                "media needs a base64 payload, and numbers for chunk and timestamp", INVALID_DATA
+            ) from None
+        if track not in _CALLER_TRACKS:
+            if track in _OTHER_TRACKS:
+                return ()
+            raise ProtocolError(f"media track {quoted(track)} is neither inbound nor outbound")
+        if timestamp is not None and not -1e15 < timestamp < 1e15:
+            raise ProtocolError(f"media timestamp {timestamp} is out of range", INVALID_DATA)
+        if self._byte_order and self._byte_order.finished_with(audio):
+            self._byte_order = None
+        return self._timeline.add(chunk, timestamp, headerless(audio))
+
+    def _control(self, message: str | bytes) -> Sequence[Item]:
+        if isinstance(message, bytes):
+            raise ProtocolError("this route takes JSON text, not binary messages", UNSUPPORTED_DATA)
+        fields = parse_object(message)
+        match fields.get("event"):
+            case "start":
+                return (self._start(fields),)
+            case "stop":
+                return (*self.flush(), Stop())
+            case "error":
+                self._peer_errors.report(self._call_id, object_at(fields, "payload").get("code"))
+            case None:
+                raise ProtocolError("the message names no event", INVALID_DATA)
+        return ()
+
+    def _start(self, fields: JsonObject) -> Start:
+        if self._call_id is not None:
+            raise ProtocolError("start came twice; one connection carries one stream")
+        dialect, body = self._dialect, object_at(fields, "start")
+        if dialect.call_id not in body:
+            raise ProtocolError(f"start has no {dialect.call_id}; is this the platform's route?")
+        self._check_tracks(body.get("tracks") or ["inbound"])
+        parameters = {
+            **self._query,
+            **_extra_headers(fields.get("extra_headers")),
+            **object_at(body, dialect.parameters),
+        }
+
+        media_format = object_at(body, dialect.media_format)
+        require_mono(media_format.get("channels"))
+        encoding, rate = parse_codec(
+            first_of(media_format, "encoding", default=dialect.default_codec)
+        )
+        if encoding == "s16le" and parameters.get("encoding") == "s16be":
+            encoding = "s16be"
+        rate_field = rate_in(media_format, rate or rate_in(self._query))
+        start = start_call(body[dialect.call_id], parameters, encoding=encoding, rate=rate_field)
+
+        self._call_id = start.call_id
+        self._timeline = Timeline(start.options.bytes_per_second, dialect.timestamps_in_ms)
+        if encoding in ("s16le", "s16be"):
+            self._byte_order = ByteOrderCheck(start.call_id, encoding)
+        return start
+
+    def _check_tracks(self, tracks: object) -> None:
+        if not isinstance(tracks, list) or not any(track in _CALLER_TRACKS for track in tracks):
+            raise ProtocolError(f"tracks {quoted(tracks)} lack the caller's own; stream inbound")
+        if len(tracks) > 1:
+            self._unnamed_track = None
+
+
+def _extra_headers(headers: object) -> JsonObject:
+    """Plivo's custom parameters: one string, as `a=1;b=2`, `a=1,b=2` or JSON."""
+    if not isinstance(headers, str):
+        return {}
+    if headers.startswith("{"):
+        return parse_object(headers)
+    pairs = (pair.partition("=") for pair in re.split("[;,]", headers))
+    return {name.strip(): value.strip() for name, equals, value in pairs if equals}
