@@ -94,7 +94,7 @@ def _entry(cells: dict[str, str], origin: str, files: "_Files") -> Entry:
 def _number(cell: str, column: str) -> float | None:
     if not cell:
         return None
-    if not re.fullmatch(r"\d{0,9}[.,]?\d{1,20}", cell):
+    if not re.fullmatch(r"\d{0,9}[.,]?\d{1,20}([eE][-+]?0?\d)?", cell):
         example = "0 or 1" if column == "channel" else "seconds, such as 12.5"
         raise InputError(f"cannot read the {column} {cell!r}; write {example}")
     return float(cell.replace(",", "."))

@@ -3,7 +3,7 @@
 import csv
 import io
 import re
-from collections.abc import Collection, Iterator
+from collections.abc import Iterator, Sequence
 from itertools import islice
 from pathlib import Path
 
@@ -17,7 +17,7 @@ _SEPARATORS = ",;\t|"
 _MAX_TITLE_ROWS = 50
 
 
-def read_table(path: Path, keys: Collection[str]) -> Iterator[tuple[int, dict[str, str]]]:
+def read_table(path: Path, keys: Sequence[str]) -> Iterator[tuple[int, dict[str, str]]]:
     """Each row's number and its cells by column, below the first row that has one of `keys`.
 
     Column names come in lower case, with underscores between their words.
@@ -56,7 +56,7 @@ def _rows(text: str, separator: str) -> Iterator[tuple[int, list[str]]]:
     return enumerate(([cell.strip() for cell in row] for row in rows), start=1)
 
 
-def _find_header(text: str, keys: Collection[str]) -> tuple[str, int, list[str]]:
+def _find_header(text: str, keys: Sequence[str]) -> tuple[str, int, list[str]]:
     for separator in _SEPARATORS:
         for number, cells in islice(_rows(text, separator), _MAX_TITLE_ROWS):
             header = _names(cells)
@@ -65,7 +65,7 @@ def _find_header(text: str, keys: Collection[str]) -> tuple[str, int, list[str]]
                 if len(set(named)) < len(named):
                     raise InputError(f"row {number} names a column twice")
                 return separator, number, header
-    raise InputError(f"found no header with a column called {' or '.join(keys)}, among others")
+    raise InputError(f"found no header with a column called {keys[0]}, among others")
 
 
 def _names(cells: list[str]) -> list[str]:
