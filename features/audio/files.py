@@ -178,7 +178,10 @@ def _only_party(channels: Samples) -> Samples:
     copy = abs(covariance[loudest]) >= _COPY_CORRELATION * np.sqrt(power * power[loudest])
     if not (mute | copy).all():
         choices = " or ".join(f"--channel {number}" for number in range(count))
-        raise InputError(f"has {count} channels that differ; pick the caller's with {choices}")
+        raise InputError(
+            f"has {count} channels that differ; pick the caller's with {choices} "
+            "(or with `channel`, in a manifest or the API)"
+        )
     return np.ascontiguousarray(channels[:, loudest])
 
 

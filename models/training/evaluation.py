@@ -59,7 +59,7 @@ class Evaluation:
     by: dict[str, dict[str, Figures]]
 
 
-def evaluate(
+def summarise(
     predictions: Sequence[Prediction],
     model: str,
     corpora: Sequence[Corpus],

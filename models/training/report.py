@@ -26,7 +26,21 @@ _PLOT_STYLE: dict[Any, Any] = {
 
 
 def percent(share: float | None) -> str:
-    return "\N{EN DASH}" if share is None else f"{100 * share:.1f}"
+    return "-" if share is None else f"{100 * share:.1f}"
+
+
+def headline(evaluation: Evaluation) -> str:
+    """The main figures, for a terminal."""
+    overall = evaluation.overall
+    interval = " to ".join(map(percent, overall.macro_f1_interval or ()))
+    lines = {
+        "Macro-F1": percent(overall.macro_f1) + (interval and f" ({interval} over speakers)"),
+        "Majority baseline": percent(overall.majority_macro_f1),
+        "Anger found, %": percent(overall.anger_found),
+        "False alarms, %": percent(overall.false_alarms),
+        "Turns not scored": evaluation.unscored_turns,
+    }
+    return "\n".join(f"{name:<19}{value}" for name, value in lines.items())
 
 
 def render(evaluation: Evaluation) -> str:

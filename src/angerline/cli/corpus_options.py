@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from angerline.cli.output import printable
 from angerline.errors import InputError
 from angerline.models.training.labels import Merge
 
@@ -37,7 +38,7 @@ def load(sources: list[Path], label_map: list[str] | None, merge: Merge) -> "lis
 
     corpora = load_corpora(sources, dict(map(_split_mapping, label_map or [])), merge)
     for corpus in corpora:
-        typer.echo(corpus.summary(), err=True)
+        typer.echo(printable(corpus.summary()), err=True)
     return corpora
 
 

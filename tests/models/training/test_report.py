@@ -6,7 +6,7 @@ import pytest
 
 from angerline.errors import InputError
 from angerline.models.training.corpus import Clip, Corpus
-from angerline.models.training.evaluation import Prediction, evaluate
+from angerline.models.training.evaluation import Prediction, summarise
 from angerline.models.training.report import render
 
 
@@ -35,7 +35,7 @@ def predictions(name="calls"):
 
 def evaluation_of(table):
     corpus = Corpus(table[0].clip.corpus, [one.clip for one in table], {"garbage": 2}, 0.63)
-    return evaluate(table, "a-model", [corpus])
+    return summarise(table, "a-model", [corpus])
 
 
 def test_figures_overall_and_by_group():

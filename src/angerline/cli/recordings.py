@@ -1,0 +1,52 @@
+"""The arguments of every command that reads a batch of recordings."""
+
+import sys
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from angerline.cli.output import printable
+from angerline.errors import InputError
+from angerline.features.audio.codecs import Encoding, Samples
+
+MAX_SECONDS = 4 * 3600
+
+Files = Annotated[
+    list[Path],
+    typer.Argument(
+        metavar="FILE...",
+        help="Recordings of up to four hours: WAV, FLAC, MP3, Ogg, AU or AIFF.",
+        show_default=False,
+    ),
+]
+Channel = Annotated[
+    int | None, typer.Option(min=0, help="The caller's channel, counted from 0, where they differ.")
+]
+RawEncoding = Annotated[Encoding | None, typer.Option(help="For audio that has no header.")]
+RawRate = Annotated[int, typer.Option(help="Samples a second, for audio that has no header.")]
+
+
+def each_recording(
+    files: list[Path], channel: int | None, encoding: Encoding | None, rate: int
+) -> Iterator[tuple[Path, Samples]]:
+    """Yield the files that can be read. Report the others, and exit with 1 after the last."""
+    from tqdm import tqdm
+
+    from angerline.features.audio.files import read_audio
+
+    failed = False
+    # Results that scroll down the terminal are progress enough.
+    for path in tqdm(files, unit="file", delay=2, leave=False, disable=sys.stdout.isatty() or None):
+        try:
+            samples = read_audio(
+                path, channel=channel, encoding=encoding, rate=rate, max_seconds=MAX_SECONDS
+            )
+        except InputError as error:
+            failed = True
+            tqdm.write(f"error: {printable(error)}", file=sys.stderr)
+        else:
+            yield path, samples
+    if failed:
+        raise typer.Exit(1)
