@@ -1,1 +1,89 @@
 """One call: audio goes in, events come out. No I/O, and the clock is the sample count."""
+
+from collections.abc import Iterable, Sequence
+
+import numpy as np
+
+from angerline.events import CallEnded, CallStarted, Event
+from angerline.features.audio.codecs import SAMPLE_RATE, Samples
+from angerline.features.audio.stream import StreamDecoder
+from angerline.features.turns import LONGEST_TURN, AutoTurns, ManualTurns, Turn
+from angerline.models.model import Model
+from angerline.stream_options import StreamOptions
+from angerline.verdicts import Verdicts
+
+_PER_MS = SAMPLE_RATE // 1000
+
+
+class Call:
+    """Each method returns the events that it gave rise to, in order."""
+
+    def __init__(self, model: Model, started: CallStarted, options: StreamOptions) -> None:
+        self.started = started
+        self._verdicts = Verdicts(model, started.call_id)
+        self._decoder = StreamDecoder(options.encoding, options.rate)
+        self._bytes_per_second = options.bytes_per_second
+        interim = options.interim_ms and options.interim_ms * _PER_MS
+        self._manual = options.endpointing == "manual"
+        self._turns = (
+            ManualTurns(interim)
+            if self._manual
+            else AutoTurns(options.silence_ms * _PER_MS, interim)
+        )
+        self._buffer = bytearray()
+        self._position = 0  # samples that have left the buffer
+        self._enough = 0  # bytes in the buffer at which an event can next be due
+
+    @property
+    def duration_s(self) -> float:
+        return self._position / SAMPLE_RATE + len(self._buffer) / self._bytes_per_second
+
+    def feed(self, data: bytes) -> Sequence[Event]:
+        """Add encoded audio of any length. Most packets are only buffered."""
+        self._buffer += data
+        if len(self._buffer) < self._enough:
+            return ()
+        return self.feed_samples(self._decoder.take(self._buffer))
+
+    def feed_samples(self, samples: Samples) -> list[Event]:
+        """Add 8 kHz float32 audio, instead of `feed`."""
+        events = []
+        for start in range(0, len(samples), LONGEST_TURN):
+            events += self._judge(self._turns.add(samples[start : start + LONGEST_TURN]))
+        self._position += len(samples)
+        self._enough = (self._turns.due - self._position) * self._bytes_per_second // SAMPLE_RATE
+        return events
+
+    def gap(self, seconds: float) -> list[Event]:
+        """Audio went missing. It counts as silence, and costs little however long it was."""
+        events, missing = self._drain(), max(round(seconds * SAMPLE_RATE), 0)
+        played = missing if missing <= 2 * LONGEST_TURN else 2 * LONGEST_TURN
+        events += self.feed_samples(np.zeros(played, np.float32))
+        self._turns.skip(missing - played)
+        self._position += missing - played
+        return events
+
+    def end_turn(self) -> list[Event]:
+        """Close the open turn. With manual endpointing this always reports exactly one."""
+        return self._drain() + self._judge(self._turns.end_turn(), always=self._manual)
+
+    def stall(self) -> list[Event]:
+        """Packets have stopped, so the silence that would end the turn will not come."""
+        return [] if self._manual else self.end_turn()
+
+    def end(self, reason: str = "hangup") -> list[Event]:
+        """Score the open turn, if there is one, and end the call."""
+        events = self._drain() + self._judge(self._turns.end_turn())
+        summary = self._verdicts.summary
+        summary.duration_s = self.duration_s
+        return [*events, CallEnded(call_id=self.started.call_id, reason=reason, summary=summary)]
+
+    def _drain(self) -> list[Event]:
+        return self.feed_samples(
+            np.concatenate((self._decoder.take(self._buffer), self._decoder.flush()))
+        )
+
+    def _judge(self, turns: Iterable[Turn], always: bool = False) -> list[Event]:
+        # A click, a breath or a step in the noise is no turn, unless the client says that it is.
+        voiced = (turn for turn in turns if always or turn.speech.voiced_frames)
+        return [event for turn in voiced for event in self._verdicts.judge(turn)]

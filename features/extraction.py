@@ -1,0 +1,74 @@
+"""The end of a turn: from its frames to its feature vector."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from angerline.errors import InputError
+from angerline.features import contours, statistics, voicing, whole_turn
+from angerline.features.audio.codecs import FULL_SCALE, Samples
+from angerline.features.catalogue import POSITIONS
+from angerline.features.compiler import Floats
+from angerline.features.descriptors.pitch import find_path
+from angerline.features.frames import Frames
+
+_LOUDEST_FLOAT = 16  # leaves room for gain and filter overshoot, but not for int16 values
+
+
+@dataclass(frozen=True, slots=True)
+class Speech:
+    """What was found in a turn's audio."""
+
+    features: Floats
+    first_frame: int
+    end_frame: int
+    voiced_frames: int
+    level_db: float  # of the voiced frames, relative to full scale; no feature depends on it
+
+
+def analyse(frames: Frames) -> Speech:
+    table = frames.table()
+    pitch = find_path(table, max(len(frames), 1))
+    kinds, first, end, power = voicing.classify(table, pitch)
+    kinds, pitch, gain = kinds[first:end], pitch[first:end], 1 / power
+    summary, transforms = statistics.summarise(
+        contours.build(table, first, kinds, pitch, gain), kinds
+    )
+    rest = whole_turn.measure(table, first, kinds, pitch, gain, summary[0])
+    features = np.concatenate((summary.ravel(), transforms.ravel(), rest)).take(POSITIONS)
+    voiced = int(np.count_nonzero(kinds == voicing.VOICED))
+    return Speech(features, first, end, voiced, 10 * float(np.log10(power)))
+
+
+def analyse_samples(samples: Samples) -> Speech:
+    frames = Frames()
+    frames.add(samples)
+    return analyse(frames)
+
+
+def as_samples(audio: ArrayLike) -> Samples:
+    """Check a user's array, and return it in the form that the kernels take."""
+    array = np.asarray(audio)
+    if array.ndim != 1:
+        raise InputError(f"samples must be one channel, but their shape is {array.shape}")
+    if array.dtype == np.int16:
+        return array * np.float32(1 / FULL_SCALE)
+    if array.dtype.kind != "f":
+        raise InputError(f"samples must be int16, or float in -1..1, not {array.dtype}")
+    peak = max(array.max(initial=0), -array.min(initial=0))
+    if not peak <= _LOUDEST_FLOAT:
+        raise InputError(f"float samples must be finite and in -1..1, but one is {peak}")
+    return np.require(array, np.float32, ["C", "W", "A"])
+
+
+def extract_features(samples: ArrayLike) -> Floats:
+    """The features of one turn, in the order of `FEATURE_NAMES`. All are finite.
+
+    `samples` is mono 8 kHz audio: int16, or float in -1..1. Silence around the speech and the
+    line's gain make no difference. Anything else raises `InputError`.
+
+    >>> features = dict(zip(FEATURE_NAMES, extract_features(samples)))
+    >>> features["pitch.voiced.iqr"]  # semitones
+    """
+    return analyse_samples(as_samples(samples)).features

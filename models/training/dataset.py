@@ -1,0 +1,127 @@
+"""Features of labelled clips and of their augmented copies. joblib runs and caches the work."""
+
+from collections import Counter, defaultdict
+from collections.abc import Sequence
+from dataclasses import dataclass, fields
+from hashlib import sha256
+from pathlib import Path
+from typing import Any, Self
+
+import numpy as np
+from joblib import Memory, Parallel, delayed
+from numpy.typing import NDArray
+from tqdm import tqdm
+
+from angerline.errors import InputError
+from angerline.features.audio.codecs import Samples
+from angerline.features.audio.files import read_audio
+from angerline.features.compiler import Floats, source_digest
+from angerline.features.extraction import Speech, analyse_samples
+from angerline.features.layout import FRAMES_PER_SECOND
+from angerline.models.training import augmentation
+from angerline.models.training.clip import Clip
+
+SESSION_CLIPS = 24
+CROPPED_SHARE = 0.3
+
+
+@dataclass(frozen=True)
+class Dataset:
+    """One row for each clip or copy that has any voice in it."""
+
+    features: Floats
+    level_db: Floats
+    duration_s: Floats
+    angry: NDArray[np.bool_]
+    label: NDArray[np.str_]
+    speaker: NDArray[np.str_]
+    corpus: NDArray[np.str_]
+    language: NDArray[np.str_]
+    augmented: NDArray[np.bool_]
+    session: NDArray[np.int64]  # rows that share one could be a call: one voice on one line
+    clip: NDArray[np.int64]
+
+    def __len__(self) -> int:
+        return len(self.angry)
+
+    def __getitem__(self, rows: NDArray[Any]) -> Self:
+        return type(self)(*(getattr(self, field.name)[rows] for field in fields(self)))
+
+
+def extract(
+    clips: Sequence[Clip],
+    copies: int = 0,
+    seed: int = 0,
+    cache: Path | None = None,
+    noises: Sequence[Path] = (),
+) -> Dataset:
+    """Extract each clip as it is, and `copies` more times through random telephone lines.
+
+    Smaller corpora get more copies, by the square root of how much smaller they are.
+    """
+    sizes = Counter(clip.corpus for clip in clips)
+    groups = _speaker_groups(clips, seed)
+    cached = Memory(cache, verbose=0).cache(_extract_group)
+    code = source_digest(), [sha256(Path(f).read_bytes()).digest() for f in _SOURCES]
+    jobs = []
+    for number, group in enumerate(groups):
+        members = [clips[index] for index in group]
+        count = round(copies * min(max(sizes.values()) / sizes[members[0].corpus], 16) ** 0.5)
+        files = [*(clip.path for clip in members), *noises]
+        stamps = [(file.stat().st_size, file.stat().st_mtime_ns) for file in files]
+        jobs.append(delayed(cached)(members, count, (seed, number), noises, (code, stamps)))
+
+    rows = []
+    results = Parallel(n_jobs=-1 if len(groups) > 8 else 1, return_as="generator")(jobs)
+    with tqdm(total=len(clips), desc="Extracting", unit="clip", disable=None) as progress:
+        sessions = 0
+        for group, versions in zip(groups, results, strict=True):
+            for copy, speeches in enumerate(versions):
+                rows += [
+                    _row(speech, clips[index], copy > 0, sessions + copy, index)
+                    for index, speech in zip(group, speeches, strict=True)
+                    if speech.voiced_frames
+                ]
+            sessions += len(versions)
+            progress.update(len(group))
+    if not rows:
+        raise InputError(f"none of the {len(clips)} recordings has any voice in it")
+    return Dataset(*(np.array(column) for column in zip(*rows, strict=True)))
+
+
+_SOURCES = __file__, augmentation.__file__
+
+
+def _row(speech: Speech, clip: Clip, augmented: bool, session: int, index: int) -> tuple[Any, ...]:
+    duration_s = (speech.end_frame - speech.first_frame) / FRAMES_PER_SECOND
+    measured = speech.features, np.float32(speech.level_db), np.float32(duration_s)
+    known = clip.angry, clip.label, clip.speaker, clip.corpus, clip.language
+    return *measured, *known, augmented, session, index
+
+
+def _speaker_groups(clips: Sequence[Clip], seed: int) -> list[list[int]]:
+    by_speaker = defaultdict(list)
+    for index in np.random.default_rng(seed).permutation(len(clips)).tolist():
+        by_speaker[clips[index].speaker].append(index)
+    return [
+        group.tolist()
+        for indices in by_speaker.values()
+        for group in np.array_split(indices, -(-len(indices) // SESSION_CLIPS))
+    ]
+
+
+def _extract_group(
+    clips: list[Clip], copies: int, seed: tuple[int, int], noises: Sequence[Path], cache_key: object
+) -> list[list[Speech]]:
+    rng = np.random.default_rng(seed)
+    recordings = [clip.read() for clip in clips]
+    backgrounds: list[Samples] = [read_audio(path) for path in noises] if copies else []
+    versions = [[analyse_samples(samples) for samples in recordings]]
+    for _ in range(copies):
+        line = augmentation.Line.random(rng, backgrounds)
+        turns = (
+            augmentation.crop(samples, rng) if rng.random() < CROPPED_SHARE else samples
+            for samples in recordings
+        )
+        versions.append([analyse_samples(line.carry(turn, rng)) for turn in turns])
+    return versions

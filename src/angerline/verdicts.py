@@ -1,0 +1,67 @@
+"""What a call's turns mean: each one's verdict, and the state that they build up together."""
+
+from collections.abc import Iterator
+from typing import Any
+
+from angerline.events import (
+    CallCalmed,
+    CallEscalated,
+    CallSummary,
+    Event,
+    TurnInterim,
+    TurnScored,
+    TurnSkipped,
+)
+from angerline.features.catalogue import GROUPS
+from angerline.features.turns import Turn
+from angerline.models.escalation import Escalation
+from angerline.models.model import Model
+
+
+class Verdicts:
+    def __init__(self, model: Model, call_id: str) -> None:
+        self.summary = CallSummary()
+        self._model, self._call_id = model, call_id
+        self._escalation = Escalation()
+
+    def judge(self, turn: Turn) -> Iterator[Event]:
+        model, summary, speech = self._model, self.summary, turn.speech
+        number = summary.turns_scored + summary.turns_skipped + 1
+        place: dict[str, Any] = {
+            "call_id": self._call_id,
+            "turn": number,
+            "start_s": turn.start_s,
+            "end_s": turn.end_s,
+        }
+        if not speech.voiced_frames:
+            if turn.final:
+                summary.turns_skipped += 1
+                yield TurnSkipped(**place, reason="no_speech")
+            return
+
+        parts = dict(zip(GROUPS, model.anger.by_group(speech.features).tolist(), strict=True))
+        parts |= {"baseline": 0.0, "bias": model.anger.bias}
+        score = sum(parts.values())
+        probability, angry = model.probability(score), score >= model.threshold
+        if not turn.final:
+            yield TurnInterim(**place, probability=probability, angry=angry)
+            return
+
+        changed = self._escalation.add(score - model.threshold)
+        level, escalated = self._escalation.level, self._escalation.escalated
+        summary.turns_scored += 1
+        summary.turns_angry += angry
+        summary.peak_probability = max(summary.peak_probability, probability)
+        summary.escalated |= escalated
+        yield TurnScored(
+            **place,
+            probability=probability,
+            angry=angry,
+            level=level,
+            score=score,
+            contributions=parts,
+            model=model.id,
+        )
+        if changed:
+            change = CallEscalated if escalated else CallCalmed
+            yield change(call_id=self._call_id, turn=number, level=level)
