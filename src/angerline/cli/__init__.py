@@ -4,6 +4,7 @@ import sys
 
 import typer
 
+from angerline.cli import serve
 from angerline.errors import InputError
 
 app = typer.Typer(
@@ -12,6 +13,7 @@ app = typer.Typer(
     add_completion=False,
     pretty_exceptions_enable=False,
 )
+app.command(context_settings=serve.PASS_FLAGS_THROUGH, add_help_option=False)(serve.serve)
 
 
 def main() -> None:

@@ -1,0 +1,132 @@
+"""One process's share of the service: whom it admits, its clock, and how it stops."""
+
+import asyncio
+import logging
+import time
+from collections.abc import Callable
+
+from angerline.detector import Detector
+from angerline.errors import InputError
+from angerline.service.access import Access
+from angerline.service.bus.base import Bus
+from angerline.service.bus.log import Record
+from angerline.service.bus.memory import MemoryBus
+from angerline.service.connection import CloseCode, Connection, Peer, Shared
+from angerline.service.pacing import Pacer
+from angerline.service.refusal import Refusal
+from angerline.service.settings import Settings
+from angerline.service.stats import Stats
+from angerline.service.webhooks import Webhook
+
+logger = logging.getLogger(__name__)
+
+TICK_S = 0.1
+LAG_DECAY = 0.9  # for each tick, so that a spike stays in sight for a second or two
+CLOSING_S = 3  # for each step of stopping that waits on someone else
+
+
+class Worker:
+    def __init__(self, settings: Settings, detector: Detector, stats: Stats) -> None:
+        self.settings = settings
+        self.detector = detector
+        self.stats = stats
+        self.access = Access(settings)
+        self.bus = _make_bus(settings, stats)
+        self.draining = False
+        self._shared = Shared(settings, detector, self.bus, stats, Pacer())
+        self._connections: set[Connection] = set()
+        self._webhooks: list[Webhook] = []
+
+    @property
+    def capacity(self) -> int:
+        return self.settings.max_calls * self.settings.workers
+
+    @property
+    def active_calls(self) -> int:
+        """Of the whole node, since a caller cannot choose a worker that has room."""
+        return int(self.stats.gauge("active_calls").sum())
+
+    async def start(self) -> None:
+        if secret := self.settings.webhook_secret:
+            self._webhooks = [
+                Webhook(str(url), secret.get_secret_value(), self.settings, self.stats)
+                for url in self.settings.webhook_urls
+            ]
+        self.bus.on_published = self._send_webhooks
+        await self.bus.start()
+        self._clock = asyncio.create_task(self._keep_time())
+
+    def check_ready(self) -> None:
+        if self.draining:
+            raise Refusal(503, "this node is shutting down; try again")
+        if self.active_calls >= self.capacity:
+            raise Refusal(503, f"this node is at its capacity of {self.capacity} calls; try again")
+
+    def connect(self, platform: str, peer: Peer) -> Connection:
+        connection = Connection(platform, peer, self._shared, self._forget)
+        self._connections.add(connection)
+        self.stats.set("active_calls", len(self._connections))
+        return connection
+
+    def check_room_for_subscriber(self) -> None:
+        if len(self.bus.log.subscriptions) >= self.settings.max_subscribers:
+            raise Refusal(503, "this worker has as many subscribers as it takes; try again")
+
+    async def drain(self, in_a_hurry: Callable[[], bool]) -> None:
+        """Take no more calls, let the running ones finish, then deliver all their events."""
+        self.draining = True
+        logger.info("draining", extra={"calls": len(self._connections)})
+        await until(lambda: not self._connections or in_a_hurry(), self.settings.drain_s)
+        # The second round is for peers that have not answered our farewell.
+        for _ in range(2):
+            for connection in list(self._connections):
+                connection.end("shutdown", "the service is restarting", CloseCode.RESTART)
+            await until(lambda: not self._connections, CLOSING_S / 2)
+        await self.bus.close()
+        self.bus.log.close()
+        await asyncio.gather(
+            until(lambda: not self.bus.log.subscriptions, CLOSING_S),
+            *(webhook.close(CLOSING_S) for webhook in self._webhooks),
+        )
+        self._clock.cancel()
+
+    def _forget(self, connection: Connection) -> None:
+        self._connections.remove(connection)
+        self.stats.set("active_calls", len(self._connections))
+
+    def _send_webhooks(self, record: Record) -> None:
+        for webhook in self._webhooks:
+            webhook.offer(record)
+
+    async def _keep_time(self) -> None:
+        lag_s = 0.0
+        ticked_at = time.monotonic()
+        while True:
+            slept_at = time.monotonic()
+            await asyncio.sleep(TICK_S)
+            now = time.monotonic()
+            lag_s = max(now - slept_at - TICK_S, lag_s * LAG_DECAY)
+            # After a hold-up of ours, packets are waiting unread: their streams have not stalled.
+            elapsed_s, ticked_at = min(now - ticked_at, 2 * TICK_S), now
+            for connection in list(self._connections):
+                connection.tick(elapsed_s)
+            self.stats.set("loop_lag_s", lag_s)
+            self.stats.set("subscribers", len(self.bus.log.subscriptions))
+            self.stats.set("bus_down", not self.bus.connected)
+            self.stats.set("events_waiting", self.bus.waiting)
+
+
+def _make_bus(settings: Settings, stats: Stats) -> Bus:
+    if not settings.redis_url:
+        return MemoryBus(settings)
+    try:
+        from angerline.service.bus.redis import RedisBus
+    except ImportError:
+        raise InputError("--redis-url needs the redis extra: install 'angerline[redis]'") from None
+    return RedisBus(settings.redis_url.get_secret_value(), settings, stats)
+
+
+async def until(condition: Callable[[], bool], timeout_s: float) -> None:
+    deadline = time.monotonic() + timeout_s
+    while not condition() and time.monotonic() < deadline:  # noqa: ASYNC110
+        await asyncio.sleep(0.02)

@@ -1,0 +1,128 @@
+"""Real servers on loopback, each in its own process.
+
+    with running_server(max_calls=2, api_keys=KEY) as server:
+        httpx.get(f"{server.url}/health")
+        await connect(f"{server.ws_url}/v1/events")
+
+A test that needs only the default settings shares the `server` fixture, and gives its calls ids
+of their own.
+"""
+
+import json
+import os
+import shutil
+import socket
+import subprocess
+import sys
+import tempfile
+import time
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+
+import httpx
+
+from tests.support import require
+
+COLD_START_S = 180  # compiling the kernels on a machine that is busy with other tests
+
+
+def free_port():
+    with socket.create_server(("127.0.0.1", 0)) as listener:
+        return listener.getsockname()[1]
+
+
+def wait_until(condition, timeout=15):
+    """Poll until `condition()` is true, and return what it gave."""
+    deadline = time.monotonic() + timeout
+    while not (result := condition()):
+        assert time.monotonic() < deadline, "the condition never came true"
+        time.sleep(0.02)
+    return result
+
+
+def accepts_connections(port):
+    with socket.socket() as probe:
+        return probe.connect_ex(("127.0.0.1", port)) == 0
+
+
+def environment(**settings):
+    """This process's variables, with no ANGERLINE_* but the given settings."""
+    inherited = {k: v for k, v in os.environ.items() if not k.startswith("ANGERLINE_")}
+    return inherited | {f"ANGERLINE_{name.upper()}": str(v) for name, v in settings.items()}
+
+
+@dataclass
+class Server:
+    process: subprocess.Popen
+    log_path: Path
+    url: str = ""
+
+    @property
+    def ws_url(self):
+        return self.url.replace("http", "ws", 1)
+
+    def log(self):
+        return self.log_path.read_text()
+
+    def health(self):
+        return httpx.get(f"{self.url}/health", verify=False).json()
+
+    def announced_url(self):
+        assert self.process.poll() is None, f"the server stopped:\n{self.log()}"
+        lines = (line for line in self.log().split("\n")[:-1] if '"listening"' in line)
+        return next((json.loads(line)["url"] for line in lines), None)
+
+
+@contextmanager
+def running_server(**settings):
+    """`angerline serve` on a free port. Keywords are settings; lists are comma-separated."""
+    with tempfile.TemporaryDirectory() as folder, Path(folder, "log").open("w") as log:
+        process = subprocess.Popen(
+            [sys.executable, "-c", "from angerline.cli import main; main()", "serve"],
+            env=environment(**{"port": 0, "drain_s": 0} | settings),
+            stdout=log,
+            stderr=log,
+        )
+        server = Server(process, Path(log.name))
+        try:
+            server.url = wait_until(server.announced_url, COLD_START_S)
+            server.health()
+            yield server
+        finally:
+            process.terminate()
+            try:
+                process.wait(30)
+            finally:
+                process.kill()
+
+
+class Redis:
+    """A redis-server that keeps nothing on disk, and can be stopped and started again."""
+
+    def __init__(self):
+        require(shutil.which("redis-server"), "needs redis-server")
+        self.port = free_port()
+        self.url = f"redis://127.0.0.1:{self.port}"
+
+    def start(self):
+        self.process = subprocess.Popen(
+            ["redis-server", "--bind", "127.0.0.1", "--port", str(self.port), "--save", ""],
+            cwd=tempfile.gettempdir(),
+            stdout=subprocess.DEVNULL,
+        )
+        wait_until(lambda: accepts_connections(self.port))
+
+    def stop(self):
+        self.process.kill()
+        self.process.wait()
+
+
+@contextmanager
+def running_redis():
+    redis = Redis()
+    redis.start()
+    try:
+        yield redis
+    finally:
+        redis.stop()
