@@ -5,6 +5,8 @@ import sys
 import typer
 
 from angerline.cli import serve
+from angerline.cli import evaluate, features, score, study
+from angerline.cli.output import printable
 from angerline.errors import InputError
 
 app = typer.Typer(
@@ -14,10 +16,14 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
 )
 app.command(context_settings=serve.PASS_FLAGS_THROUGH, add_help_option=False)(serve.serve)
+app.command()(score.score)
+app.command()(features.features)
+app.command()(evaluate.evaluate)
+app.command()(study.study)
 
 
 def main() -> None:
     try:
         app()
     except InputError as error:
-        sys.exit(f"error: {error}")
+        sys.exit("error: " + "\n".join(map(printable, str(error).split("\n"))))

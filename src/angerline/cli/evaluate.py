@@ -1,0 +1,53 @@
+"""`angerline evaluate`"""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from angerline.cli import corpus_options
+from angerline.cli.corpus_options import LabelMap, MergeRaters, Sources
+from angerline.cli.model_options import FalseAlarmRate, ModelFile
+from angerline.cli.output import check_writable, printable
+
+
+def evaluate(
+    sources: Sources,
+    model: ModelFile = None,
+    report: Annotated[Path, typer.Option(metavar="FILE", help="Where to write the page.")] = Path(
+        "evaluation.html"
+    ),
+    as_json: Annotated[bool, typer.Option("--json", help="Print every figure as JSON.")] = False,
+    false_alarm_rate: FalseAlarmRate = None,
+    label: LabelMap = None,
+    merge: MergeRaters = "majority",
+    seed: Annotated[int, typer.Option(min=0, help="Decides how turns are made into calls.")] = 0,
+) -> None:
+    """Test a model on labelled turns, and write a report with plots.
+
+    Each speaker's turns are streamed as calls through the same path as live audio.
+    """
+    check_writable(report)
+    corpora = corpus_options.load(sources, label, merge)
+
+    import orjson
+
+    from angerline.detector import Detector
+    from angerline.models.training.evaluation import Prediction, summarise
+    from angerline.models.training.report import headline, render
+    from angerline.models.training.simulation import stream_clips
+
+    detector = Detector(model, false_alarm_rate=false_alarm_rate)
+    clips = [clip for corpus in corpora for clip in corpus.clips]
+    predictions = [
+        Prediction(clip, turn.angry, turn.probability, turn.end_s - turn.start_s)
+        if turn
+        else Prediction(clip)
+        for clip, turn in zip(clips, stream_clips(detector, clips, seed), strict=True)
+    ]
+    evaluation = summarise(predictions, detector.model.id, corpora)
+    report.write_text(render(evaluation), encoding="utf-8", errors="replace")
+    typer.echo(orjson.dumps(evaluation) if as_json else headline(evaluation))
+    for warning in evaluation.warnings:
+        typer.echo(f"warning: {printable(warning)}", err=True)
+    typer.echo(f"Wrote {printable(report)}", err=True)

@@ -1,0 +1,26 @@
+"""`angerline features`"""
+
+import csv
+import sys
+
+from angerline.cli.output import spreadsheet_text
+from angerline.cli.recordings import Channel, Files, RawEncoding, RawRate, each_recording
+from angerline.features.audio.codecs import SAMPLE_RATE
+
+
+def features(
+    files: Files, channel: Channel = None, encoding: RawEncoding = None, rate: RawRate = SAMPLE_RATE
+) -> None:
+    """Print the acoustic features of recordings as CSV, a row for each turn.
+
+    A file that cannot be read is reported, the rest are still written, and the exit status is 1.
+    """
+    from angerline.features.catalogue import FEATURE_NAMES
+    from angerline.features.turns import find_turns
+
+    table = csv.writer(sys.stdout, lineterminator="\n")
+    table.writerow(["file", "turn", "start_s", "end_s", *FEATURE_NAMES])
+    for path, samples in each_recording(files, channel, encoding, rate):
+        for number, turn in enumerate(find_turns(samples), start=1):
+            place = [spreadsheet_text(path), number, f"{turn.start_s:.2f}", f"{turn.end_s:.2f}"]
+            table.writerow([*place, *turn.features()])

@@ -1,0 +1,37 @@
+"""`angerline study`"""
+
+from typing import Annotated
+
+import typer
+
+from angerline.cli import corpus_options
+from angerline.cli.corpus_options import LabelMap, MergeRaters, Sources
+
+
+def study(
+    sources: Sources,
+    folds: Annotated[int, typer.Option(min=2, help="Folds of speakers.")] = 10,
+    as_json: Annotated[bool, typer.Option("--json", help="Print the tables as JSON.")] = False,
+    label: LabelMap = None,
+    merge: MergeRaters = "majority",
+    seed: Annotated[int, typer.Option(min=0, help="Decides which speakers share a fold.")] = 0,
+) -> None:
+    """Find out which features carry anger, and how well they cross languages.
+
+    Repeats the experiments of Polzehl, Schmitt and Metze, and prints Markdown tables.
+    """
+    corpora = corpus_options.load(sources, label, merge)
+
+    import orjson
+    from tqdm import tqdm
+
+    from angerline.features.catalogue import FEATURE_NAMES
+    from angerline.models.training.dataset import extract
+    from angerline.models.training.study import Study
+
+    data = extract([clip for corpus in corpora for clip in corpus.clips])
+    with tqdm(desc="Experiments", unit="fit", leave=False, disable=None) as progress:
+        experiments = Study(data, FEATURE_NAMES, folds, seed, on_fit=progress.update)
+        progress.reset(total=experiments.fits)
+        tables = list(experiments.tables())
+    typer.echo(orjson.dumps(tables) if as_json else "\n\n".join(one.markdown() for one in tables))
