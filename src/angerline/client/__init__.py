@@ -1,1 +1,8 @@
 """Stream audio to a running service, and subscribe to its events."""
+
+from angerline.client.call import Call
+from angerline.client.client import Client
+from angerline.client.connection import EventsMissed, ServiceError
+from angerline.client.subscription import Subscription
+
+__all__ = ["Call", "Client", "EventsMissed", "ServiceError", "Subscription"]

@@ -1,0 +1,113 @@
+"""Opening sockets to the service, and turning its refusals into one exception."""
+
+from collections.abc import Mapping
+from contextlib import suppress
+from typing import Literal
+from urllib.parse import urlencode, urlsplit
+
+import orjson
+from pydantic import BaseModel, ValidationError
+from websockets import ConnectionClosed, InvalidHandshake, InvalidStatus, InvalidURI, Subprotocol
+from websockets.asyncio.client import ClientConnection, connect
+
+from angerline.errors import InputError
+from angerline.events import EVENT, Event
+
+DEFAULT_URL = "http://127.0.0.1:8000"
+
+_SOCKET_SCHEMES = {"http": "ws", "https": "wss", "ws": "ws", "wss": "wss"}
+_OUR_FAULT_CLOSE_CODES = (1002, 1003, 1007, 1008, 1009)
+
+
+class ServiceError(InputError):
+    """The service refused us, or cannot be reached. If `retryable`, a later try may work."""
+
+    def __init__(self, cause: str, retryable: bool = False) -> None:
+        super().__init__(cause)
+        self.retryable = retryable
+
+
+class EventsMissed(BaseModel):
+    """Some events before the next one are no longer kept by the service."""
+
+    type: Literal["events.missed"] = "events.missed"
+    message: str = ""
+
+
+def socket_url(service_url: str, path: str, query: Mapping[str, object]) -> str:
+    scheme, _, address = service_url.partition("://")
+    if scheme not in _SOCKET_SCHEMES:
+        raise InputError(f"the service's URL must look like {DEFAULT_URL}")
+    pairs = urlencode({name: value for name, value in query.items() if value}, doseq=True)
+    return f"{_SOCKET_SCHEMES[scheme]}://{address.rstrip('/')}{path}{'?' * bool(pairs)}{pairs}"
+
+
+def bearer(key: str | None) -> dict[str, str]:
+    return {"Authorization": f"Bearer {key}"} if key else {}
+
+
+async def open_socket(
+    url: str, headers: Mapping[str, str], subprotocol: str | None = None, *, audio: bool = False
+) -> ClientConnection:
+    """Errors name the host but not the URL, whose path may hold a key."""
+    try:
+        parts = urlsplit(url)
+        return await connect(
+            url,
+            additional_headers=headers,
+            subprotocols=[Subprotocol(subprotocol)] if subprotocol else None,
+            compression=None,
+            proxy=None if parts.hostname in ("127.0.0.1", "localhost", "::1") else True,
+            # A sender may be far ahead of the service and not yet reading: its pings and its
+            # close then wait behind the audio, and its events must not block the socket.
+            ping_timeout=None if audio else 20,
+            close_timeout=60 if audio else 2,
+            max_queue=None if audio else 16,
+        )
+    except InvalidStatus as error:
+        status = error.response.status_code
+        cause = f"HTTP {status}"
+        with suppress(ValueError, TypeError, KeyError):
+            cause = orjson.loads(error.response.body)["message"]
+        raise ServiceError(f"the service refused: {cause}", status >= 500) from None
+    except (OSError, EOFError, InvalidHandshake) as error:
+        host = parts.netloc.rpartition("@")[2]
+        cause = f"cannot reach the service at {host} ({str(error) or 'timed out'}); is it running?"
+        raise ServiceError(cause, retryable=True) from None
+    except (InvalidURI, ValueError):
+        raise InputError(f"the service's URL must look like {DEFAULT_URL}") from None
+
+
+def error_from(closed: ConnectionClosed, cause: str | None = None) -> ServiceError:
+    """`cause` is that of an `error` message, which may say more than a close frame can hold."""
+    frame = closed.rcvd
+    retryable = frame is None or frame.code not in _OUR_FAULT_CLOSE_CODES
+    return ServiceError(
+        cause or (frame and frame.reason) or "the connection to the service was lost", retryable
+    )
+
+
+class EventReader:
+    """Reads one socket's events until it closes, which raises `ServiceError`."""
+
+    def __init__(self, socket: ClientConnection) -> None:
+        self.socket = socket
+        self._cause: str | None = None
+
+    async def next(self) -> Event | EventsMissed:
+        while True:
+            try:
+                fields = orjson.loads(await self.socket.recv())
+            except ConnectionClosed as closed:
+                raise error_from(closed, self._cause) from None
+            if fields["type"] == "events.missed":
+                return EventsMissed.model_validate(fields)
+            if fields["type"] == "error":
+                self._cause = fields["message"]
+                continue
+            try:
+                return EVENT.validate_python(fields)
+            except ValidationError as error:
+                # A newer service may have more types of event.
+                if error.errors()[0]["type"] != "union_tag_invalid":
+                    raise
