@@ -4,8 +4,7 @@ import sys
 
 import typer
 
-from angerline.cli import serve
-from angerline.cli import evaluate, features, score, study
+from angerline.cli import demo, evaluate, features, score, serve, stream, study, watch
 from angerline.cli.output import printable
 from angerline.errors import InputError
 
@@ -16,7 +15,10 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
 )
 app.command(context_settings=serve.PASS_FLAGS_THROUGH, add_help_option=False)(serve.serve)
+app.command()(demo.demo)
 app.command()(score.score)
+app.command()(stream.stream)
+app.command()(watch.watch)
 app.command()(features.features)
 app.command()(evaluate.evaluate)
 app.command()(study.study)

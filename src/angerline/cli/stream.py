@@ -1,0 +1,76 @@
+"""`angerline stream`"""
+
+from pathlib import Path
+from typing import Annotated, Literal
+
+import typer
+
+from angerline.cli.live import LOCAL_SERVICE, AsJson, Key, Speed, Url, print_json, print_line
+from angerline.cli.recordings import MAX_SECONDS, Channel, RawEncoding, RawRate
+from angerline.errors import InputError
+from angerline.features.audio.codecs import SAMPLE_RATE
+
+PlatformName = Literal[
+    "native",
+    "twilio",
+    "signalwire",
+    "telnyx",
+    "plivo",
+    "exotel",
+    "vonage",
+    "jambonz",
+    "freeswitch",
+    "asterisk",
+    "genesys",
+    "audiosocket",
+]
+
+
+def stream(
+    file: Annotated[Path, typer.Argument(help="A recording of the caller.", show_default=False)],
+    platform: Annotated[
+        PlatformName,
+        typer.Option("--as", case_sensitive=False, help="Whose protocol to speak."),
+    ] = "native",
+    url: Url = LOCAL_SERVICE,
+    key: Key = None,
+    secret: Annotated[
+        str | None,
+        typer.Option(
+            envvar="ANGERLINE_SECRET",
+            help="Sign the handshake with this Twilio auth token or Genesys client secret.",
+        ),
+    ] = None,
+    call_id: Annotated[
+        str | None, typer.Option(help="The call's id.", show_default="random")
+    ] = None,
+    speed: Speed = 1,
+    as_json: AsJson = False,
+    audiosocket_port: Annotated[
+        int | None,
+        typer.Option(
+            min=1, max=65535, envvar="ANGERLINE_AUDIOSOCKET_PORT", help="For --as audiosocket."
+        ),
+    ] = None,
+    channel: Channel = None,
+    encoding: RawEncoding = None,
+    rate: RawRate = SAMPLE_RATE,
+) -> None:
+    """Play a recording into a running service as an IVR platform would, and print its events."""
+    import asyncio
+    from uuid import uuid4
+
+    from angerline.client.platforms import PLATFORMS
+    from angerline.client.simulator import simulate
+    from angerline.features.audio.files import read_audio
+
+    if platform == "audiosocket" and not audiosocket_port:
+        raise InputError("--as audiosocket needs the service's --audiosocket-port")
+    samples = read_audio(
+        file, channel=channel, encoding=encoding, rate=rate, max_seconds=MAX_SECONDS
+    )
+    caller = PLATFORMS[platform](call_id or str(uuid4()), key, secret)
+    show = print_json if as_json else print_line
+    asyncio.run(
+        simulate(url, caller, samples, show, speed=speed, audiosocket_port=audiosocket_port)
+    )
