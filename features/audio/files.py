@@ -17,6 +17,7 @@ MAX_RATE = 384_000
 MAX_CHANNELS = 8
 
 _BLOCK_FRAMES = 1 << 16
+_GSM_BLOCK_FRAMES = 320
 _UNKNOWN_LENGTH = 2**63 - 1
 _SEEK_EXACTLY = ("PCM", "FLOAT", "DOUBLE", "ULAW", "ALAW")
 _COPY_CORRELATION = 0.98
@@ -129,7 +130,9 @@ def _check_layout(sound: _Sound, channel: int | None) -> None:
 
 def _blocks(sound: _Sound, start_s: float, end_s: float, max_seconds: float) -> Iterator[Samples]:
     """Blocks of frames by channels, so that only the 8 kHz copy is ever held whole."""
-    rate, length_s = sound.samplerate, sound.frames / sound.samplerate
+    # libsndfile can take the pad byte of a GSM WAV for one more block, and decode it as a burst.
+    frames = sound.frames - (_GSM_BLOCK_FRAMES if sound.subtype == "GSM610" else 0)
+    rate, length_s = sound.samplerate, frames / sound.samplerate
     if start_s and start_s >= length_s:
         raise InputError(f"ends at {length_s:.2f} s, before the start at {start_s:g} s")
     first, last = round(start_s * rate), round(min(length_s, end_s) * rate)

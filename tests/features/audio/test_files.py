@@ -45,8 +45,7 @@ def test_every_format_gives_the_same_samples(tmp_path, container, subtype, rate)
     path.write_bytes(recording(tone(rate=rate), rate, subtype, container).read())
     samples = read_audio(path)
     assert samples.dtype == np.float32
-    assert 8000 <= len(samples) <= 8320  # GSM fills its last block
-    assert np.std(samples[:8000] - tone()) < 0.03
+    assert np.std(samples - tone()) < 0.03
     part = read_audio(path, start_s=0.51, end_s=0.75)
     assert np.std(part - tone()[4080:6000]) < 0.03
 
@@ -88,6 +87,11 @@ def test_floats_beyond_full_scale_are_turned_down_not_clipped():
 def test_a_recording_that_was_cut_off_is_read_as_far_as_it_goes():
     data = recording(tone(), subtype="PCM_16").read()
     assert len(read_audio(io.BytesIO(data[:-4000]))) == 6000
+
+
+@pytest.mark.parametrize("blocks", [20, 21])
+def test_a_gsm_file_does_not_end_in_a_burst(blocks):
+    assert np.abs(read_audio(recording(np.zeros(320 * blocks), subtype="GSM610"))).max() < 0.001
 
 
 def test_a_long_mp3_has_no_seams_between_blocks():
