@@ -7,7 +7,7 @@ import numpy as np
 
 from angerline.models.training.dataset import Dataset
 from angerline.models.training.study_tables import Cell, Table
-from angerline.models.training.study_trials import Columns, Trials
+from angerline.models.training.study_trials import Columns, Result, Trials
 
 # The papers' best sets have 231 and 264 features. A size fixed beforehand cannot flatter a result.
 SET_SIZE = 250
@@ -150,32 +150,32 @@ class Study:
         everything = np.ones(len(self._data.angry), bool)
         joint_order = self._trials.ranking(everything).by_fold
         joint = [order[: len(size)] for order, size in zip(joint_order, unified, strict=True)]
-        rows = [
-            *self._transfer("", own),
-            *self._transfer(", unified features", dict.fromkeys(own, unified)),
+        results = {
+            **self._transfer("", own),
+            **self._transfer(", unified features", dict.fromkeys(own, unified)),
+            "Joint, unified features": list(self._trials.run(everything, unified).values()),
+            "Joint, ranked jointly": list(self._trials.run(everything, joint).values()),
+        }
+        rows: list[list[Cell]] = [
+            [training, *(one.macro_f1 for one in tests), *(one.auc for one in tests)]
+            for training, tests in results.items()
         ]
-        for title, columns in (("unified features", unified), ("ranked jointly", joint)):
-            scores = self._trials.macro_f1(everything, columns)
-            rows.append([f"Joint, {title}", *(100 * score for score in scores.values())])
-        header = ["Training", *self._languages]
+        header = ["Training", *self._languages, *(f"AUC, {name}" for name in self._languages)]
         return Table("Macro-F1 by the language tested on", header, rows, beside_papers=True)
 
-    def _transfer(self, suffix: str, columns: dict[str, list[Columns]]) -> list[list[Cell]]:
+    def _transfer(self, suffix: str, columns: dict[str, list[Columns]]) -> dict[str, list[Result]]:
         """Train on each language alone. Cross-lingual is the mean over the other languages."""
-        scores = 100 * np.array(
-            [
-                list(self._trials.macro_f1(turns, columns[name]).values())
-                for name, turns in self._languages.items()
-            ]
-        )
-        across = (scores.sum(axis=0) - scores.diagonal()) / (len(scores) - 1)
-        return [
-            [f"Monolingual{suffix}", *scores.diagonal().tolist()],
-            [f"Cross-lingual{suffix}", *across.tolist()],
-        ]
+        runs = {
+            name: self._trials.run(rows, columns[name]) for name, rows in self._languages.items()
+        }
+        foreign = ([runs[other][name] for other in runs if other != name] for name in runs)
+        return {
+            f"Monolingual{suffix}": [runs[name][name] for name in runs],
+            f"Cross-lingual{suffix}": [Result(*np.mean(some, axis=0).tolist()) for some in foreign],
+        }
 
     def _own(self, language: str, columns_by_fold: list[Columns]) -> float:
-        return 100 * self._trials.macro_f1(self._languages[language], columns_by_fold)[language]
+        return self._trials.run(self._languages[language], columns_by_fold)[language].macro_f1
 
     def _shares(self, columns: Columns) -> list[Cell]:
         groups = self._group_of[columns]

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -10,7 +11,7 @@ from threadpoolctl import ThreadpoolController
 from angerline.errors import InputError
 from angerline.models.training.dataset import Dataset
 from angerline.models.training.folds import speaker_folds
-from angerline.models.training.metrics import macro_f1
+from angerline.models.training.metrics import auc, macro_f1
 from angerline.models.training.ranking import information_gain_ratio, rank
 from angerline.models.training.svm import fit_svm
 
@@ -18,6 +19,13 @@ Rows = NDArray[np.bool_]
 Columns = NDArray[np.intp]
 
 ANGRY_WEIGHT = 0.4  # the papers train on a 40/60 split
+
+
+class Result(NamedTuple):
+    """Both out of 100."""
+
+    macro_f1: float
+    auc: float
 
 
 @dataclass(frozen=True)
@@ -63,10 +71,10 @@ class Trials:
         trainings = (rows & (self._fold != fold) for fold in range(self.folds))
         return Ranking([rank(information_gain_ratio(features[t], angry[t])) for t in trainings])
 
-    def macro_f1(self, rows: Rows, columns_by_fold: list[Columns]) -> dict[str, float]:
+    def run(self, rows: Rows, columns_by_fold: list[Columns]) -> dict[str, Result]:
         """Train on `rows` less each fold, and test on that fold in every language."""
         angry = self.data.angry
-        verdicts = np.zeros(len(rows), bool)
+        margins = np.zeros(len(rows))
         for fold, columns in enumerate(columns_by_fold):
             held_out = self._fold == fold
             training = rows & ~held_out
@@ -77,10 +85,13 @@ class Trials:
             c, weights = 1 / len(columns), self._weights(training)
             with self._threads.limit(limits=1):  # on fits this small, threads only get in the way
                 coefficients, intercept = fit_svm(z[training], angry[training], c, weights)
-            verdicts[held_out] = z[held_out] @ coefficients + intercept > 0
+            margins[held_out] = z[held_out] @ coefficients + intercept
             self._on_fit()
         return {
-            name: macro_f1(angry[tested], verdicts[tested])
+            name: Result(
+                100 * macro_f1(angry[tested], margins[tested] > 0),
+                100 * auc(angry[tested], margins[tested]),
+            )
             for name, tested in self.languages.items()
         }
 
