@@ -15,7 +15,6 @@ if TYPE_CHECKING:
 Sources = Annotated[
     list[Path],
     typer.Argument(
-        metavar="CORPUS...",
         help="A manifest (CSV with path, label and speaker), a folder with a manifest.csv, "
         "a folder for each class, or the download of CREMA-D, EmoDB or BanglaSER.",
         show_default=False,

@@ -16,7 +16,6 @@ MAX_SECONDS = 4 * 3600
 Files = Annotated[
     list[Path],
     typer.Argument(
-        metavar="FILE...",
         help="Recordings of up to four hours: WAV, FLAC, MP3, Ogg, AU or AIFF.",
         show_default=False,
     ),
