@@ -88,9 +88,13 @@ def _open(source: Path | BinaryIO, encoding: Encoding | None, rate: int | None) 
         _check_rate(rate)
         return _Sound(file, "r", rate, 1, format="RAW", **_HEADERLESS[encoding])
     try:
-        return _Sound(file)
+        sound = _Sound(file)
     except (soundfile.LibsndfileError, TypeError):  # TypeError is its answer to a name in .raw
         raise InputError(_why_unreadable(head)) from None
+    if sound.format == "RAW" and sound.subtype != "GSM610":  # a guess from a name such as .au
+        sound.close()
+        raise InputError(_why_unreadable(head))
+    return sound
 
 
 def _first_bytes(source: Path | BinaryIO) -> bytes:
@@ -161,7 +165,7 @@ def _resample(blocks: Iterator[Samples], rate: int, width: int) -> Samples:
     if not all(np.isfinite(part).all() for part in parts):
         raise InputError("has samples that are not numbers (NaN or infinity)")
     if not any(map(len, parts)):
-        raise InputError("holds no audio")
+        raise InputError("holds no audio, according to its header")
     return np.concatenate(parts)
 
 

@@ -61,6 +61,12 @@ def test_headerless_audio_needs_its_encoding_and_then_equals_a_stream(tmp_path, 
     assert len(read_audio(io.BytesIO(data), encoding=encoding, rate=16000)) == 4000
 
 
+def test_an_encoding_is_not_guessed_from_a_name(tmp_path):
+    (tmp_path / "call.au").write_bytes(encode(tone(), "alaw"))
+    with pytest.raises(InputError, match="give its encoding"):
+        read_audio(tmp_path / "call.au")
+
+
 def test_a_header_outranks_a_given_encoding():
     assert np.array_equal(read_audio(recording(tone()), encoding="mulaw"), tone())
 
