@@ -1,9 +1,10 @@
 """`angerline demo`"""
 
+import signal
 import socket
 import threading
 import time
-from concurrent.futures import Future
+from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
 from typing import Annotated
@@ -12,6 +13,7 @@ import typer
 
 from angerline.cli.live import Speed, print_line
 from angerline.cli.model_options import ModelFile
+from angerline.cli.output import printable
 from angerline.cli.recordings import Channel, each_recording
 from angerline.features.audio.codecs import SAMPLE_RATE, Samples
 
@@ -34,49 +36,57 @@ def demo(
     model: ModelFile = None,
 ) -> None:
     """Start a local service, play calls into it as Twilio would, and show their events."""
-    from angerline.sample_call import calm_call, escalating_call
-
-    typer.echo("Starting the service. The first start compiles its kernels, which takes a while.")
-    url = _start_service(model)
-    typer.echo(f"The dashboard is at {url}/\n")
-    if files:
-        for path, samples in each_recording(files, channel, None, SAMPLE_RATE):
-            name = "".join(filter(str.isprintable, path.name))[-100:]
-            _play(url, {name: samples}, speed)
-    else:
-        typer.echo("These two calls are synthetic. For real speech: angerline demo FILE...\n")
-        _play(url, {"synthetic-calm": calm_call(), "synthetic-angry": escalating_call()}, speed)
-    if stay:
-        typer.echo(f"\nStill serving {url}/. Press Ctrl+C to stop.")
-        threading.Event().wait()
-
-
-def _start_service(model: Path | None) -> str:
-    """Run it on a thread that ends with the demo, and return its address once it answers."""
-    import httpx
-
     from angerline.service.server import serve
     from angerline.service.settings import Settings
 
     # This skips the ANGERLINE_* variables: a demo must not reach a deployment's Redis or webhooks.
-    settings = Settings.model_construct(port=_free_port(), model=model, log_level="error")
-    service: Future[None] = Future()
-
-    def run() -> None:
-        try:
-            serve(settings)
-        except Exception as error:
-            service.set_exception(error)
-
-    threading.Thread(target=run, daemon=True).start()
+    settings = Settings.model_construct(
+        port=_free_port(), model=model, drain_s=0, log_level="error"
+    )
     url = f"http://{HOST}:{settings.port}"
+    failures: list[Exception] = []
+
+    def present() -> None:
+        try:
+            _wait_for(url)
+            typer.echo(f"The dashboard is at {url}/\n")
+            for calls in _programme(files, channel):
+                _play(url, calls, speed)
+            if stay:
+                typer.echo(f"\nStill serving {url}/. Press Ctrl+C to stop.")
+                return
+        except Exception as error:
+            failures.append(error)
+        signal.raise_signal(signal.SIGINT)
+
+    typer.echo("Starting the service. The first start compiles its kernels, which takes a while.")
+    threading.Thread(target=present, daemon=True).start()
+    serve(settings)  # on the main thread, which gets the signal that stops it
+    if failures:
+        raise failures[0]
+
+
+def _programme(files: list[Path] | None, channel: int | None) -> Iterator[dict[str, Samples]]:
+    """Groups of calls, by id, to play side by side."""
+    from angerline.sample_call import calm_call, escalating_call
+
+    if not files:
+        typer.echo("These two calls are synthetic. For real speech: angerline demo FILE...\n")
+        yield {"synthetic-calm": calm_call(), "synthetic-angry": escalating_call()}
+        return
+    for path, samples in each_recording(files, channel, None, SAMPLE_RATE):
+        yield {printable(path.name)[-100:]: samples}
+
+
+def _wait_for(url: str) -> None:
+    import httpx
+
     with httpx.Client(trust_env=False) as web:
-        while not service.done():
+        while True:
             with suppress(httpx.TransportError):
                 web.get(f"{url}/ready")
-                return url
+                return
             time.sleep(0.1)
-    raise service.exception() or AssertionError
 
 
 def _free_port() -> int:
@@ -89,6 +99,7 @@ def _free_port() -> int:
 def _play(url: str, calls: dict[str, Samples], speed: float) -> None:
     import asyncio
 
+    from angerline.client import ServiceError
     from angerline.client.platforms import Twilio
     from angerline.client.simulator import simulate
 
@@ -97,4 +108,7 @@ def _play(url: str, calls: dict[str, Samples], speed: float) -> None:
             *(simulate(url, Twilio(name), calls[name], print_line, speed=speed) for name in calls)
         )
 
-    asyncio.run(all_at_once())
+    try:
+        asyncio.run(all_at_once())
+    except ServiceError as error:
+        raise typer.Abort if error.retryable else error from None  # Ctrl+C stopped the service

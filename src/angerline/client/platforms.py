@@ -87,7 +87,8 @@ class Twilio(Platform):
 
     def headers(self, url: str) -> dict[str, str]:
         if self.secret:
-            signature = hmac.digest(self.secret.encode(), url.encode(), "sha1")
+            signed = url.replace("ws://", "wss://", 1)  # Twilio calls no other kind of address
+            signature = hmac.digest(self.secret.encode(), signed.encode(), "sha1")
             return {"X-Twilio-Signature": _base64(signature)}
         return super().headers(url)
 

@@ -1,0 +1,185 @@
+"""Every protocol, against a real service."""
+
+import asyncio
+import json
+from contextlib import suppress
+from random import Random
+from uuid import uuid4
+
+import httpx
+import pytest
+from websockets import ConnectionClosed
+
+from angerline.client import Client, ServiceError
+from angerline.client.connection import bearer, open_socket, socket_url
+from angerline.client.platforms import PLATFORMS, Genesys, Telnyx, Twilio
+from angerline.features.audio.codecs import SAMPLE_RATE, decode, encode
+from tests.end_to_end.calls import (
+    KEY,
+    SECRET,
+    STREAM_KEY,
+    line_audio,
+    play,
+    real_escalation,
+    verdicts,
+)
+from tests.servers import eventually, running_server
+from tests.service.adapters.damage import damaged
+
+
+@pytest.fixture(scope="module")
+def expected(deployment):
+    events = verdicts(asyncio.run(play(deployment, "native", line_audio())))
+    assert sum(event["type"] == "turn.scored" for event in events) == 6
+    return events
+
+
+def packets(platform, seconds=None):
+    audio = encode(line_audio()[: seconds and round(seconds * SAMPLE_RATE)], platform.encoding)
+    size = platform.packet_bytes
+    return [platform.media(audio[n : n + size]) for n in range(0, len(audio), size)]
+
+
+async def connect_as(server, platform):
+    url = socket_url(server.url, platform.path(), platform.query())
+    return await open_socket(url, platform.headers(url), platform.subprotocol, audio=True)
+
+
+async def send_all(server, platform, messages):
+    if isinstance(platform, PLATFORMS["audiosocket"]):
+        _, writer = await asyncio.open_connection("127.0.0.1", server.audiosocket_port)
+        writer.writelines(messages)
+        writer.close()
+        return
+    async with await connect_as(server, platform) as socket:
+        with suppress(ConnectionClosed):
+            for message in messages:
+                await socket.send(message)
+
+
+async def events_from(server, platform, messages):
+    events = []
+    async with (
+        asyncio.timeout(20),
+        Client(server.url, KEY).subscribe(call_id=platform.call_id) as feed,
+    ):
+        await send_all(server, platform, messages)
+        async for event in feed:
+            events.append(event)
+            if event.type == "call.ended":
+                break
+    return events
+
+
+@pytest.mark.parametrize("name", PLATFORMS)
+async def test_the_same_audio_gives_the_same_turns_and_probabilities(deployment, expected, name):
+    events = await play(deployment, name, line_audio())
+    assert (events[0].type, events[0].platform) == ("call.started", name)
+    assert verdicts(events) == expected
+
+
+async def test_real_anger_escalates_alike_on_every_platform(deployment, corpora):
+    audio = encode(real_escalation(corpora), "mulaw")
+    samples = decode(audio, "mulaw")
+    first, *others = await asyncio.gather(*(play(deployment, name, samples) for name in PLATFORMS))
+    (escalation,) = (event for event in first if event.type == "call.escalated")
+    assert escalation.turn > 3
+    assert all(verdicts(events) == verdicts(first) for events in others)
+
+
+@pytest.mark.parametrize("name", sorted(PLATFORMS.keys() - {"audiosocket"}))
+async def test_a_wrong_key_is_refused(deployment, name):
+    with pytest.raises(ServiceError, match="not one of this service's"):
+        await play(deployment, name, line_audio(), key="not-the-key-at-all")
+
+
+async def test_twilios_signature_stands_in_for_a_key(deployment):
+    platform = Twilio(str(uuid4()), secret=SECRET)
+    events = await events_from(deployment, platform, platform.greeting() + platform.goodbye())
+    assert events[-1].reason == "hangup"
+    with pytest.raises(ServiceError, match="X-Twilio-Signature does not match"):
+        await connect_as(deployment, Twilio("c", secret="another-token"))
+
+
+async def test_genesys_signs_its_handshake():
+    with running_server(api_keys=KEY, genesys_client_secret=SECRET) as server:
+        assert (await play(server, "genesys", line_audio(), secret=SECRET))[-1].reason == "hangup"
+        with pytest.raises(ServiceError, match="does not match the client secret"):
+            await play(server, "genesys", line_audio(), secret="b3RoZXI=")
+
+
+async def test_a_key_that_only_streams_still_plays_the_call(deployment, caplog):
+    call_id = str(uuid4())
+    assert await play(deployment, "twilio", line_audio(), call_id=call_id, key=STREAM_KEY) == []
+    assert "without showing events" in caplog.text
+    async with httpx.AsyncClient(headers=bearer(KEY)) as web:
+        state = (await web.get(f"{deployment.url}/v1/calls/{call_id}")).json()
+    assert state["summary"]["turns_scored"] == 6
+
+
+async def test_reordered_chunks_and_the_other_track_change_nothing(deployment, expected):
+    platform, random = Telnyx(str(uuid4()), KEY), Random(1)
+    greeting, caller = platform.greeting(), packets(platform)
+    prompt = [message.replace("inbound", "outbound") for message in reversed(caller)]
+    order = sorted(range(len(caller)), key=lambda n: n + random.uniform(0, 8))
+    both = [message for n in order for message in (caller[n], prompt[n])]
+    assert verdicts(await events_from(deployment, platform, greeting + both)) == expected
+
+
+async def test_silence_that_is_not_sent_still_ends_turns_and_keeps_time(deployment, expected):
+    platform = Twilio(str(uuid4()), KEY)
+    greeting, caller = platform.greeting(), packets(platform)
+    turns = [(turn["start_s"], turn["end_s"]) for turn in expected if turn["type"] == "turn.scored"]
+
+    def is_sent(second):
+        return second < 1 or any(start - 0.1 < second < end + 0.1 for start, end in turns)
+
+    speech = [message for n, message in enumerate(caller) if is_sent(n / 50)]
+    events = await events_from(deployment, platform, greeting + speech)
+    starts = [event.start_s for event in events if event.type == "turn.scored"]
+    assert starts == pytest.approx([start for start, _ in turns], abs=0.15)
+
+
+@pytest.mark.parametrize("name", ["native", "twilio", "vonage", "genesys"])
+async def test_a_second_stream_for_a_call_is_refused_and_the_first_goes_on(deployment, name):
+    call_id = str(uuid4())
+    async with Client(deployment.url, KEY).call(call_id) as first:
+        events = aiter(first)
+        await anext(events)
+        with pytest.raises(ServiceError, match="already streaming"):
+            await play(deployment, name, line_audio(), call_id=call_id)
+        await first.end()
+        (ended,) = [event async for event in events]
+    assert (ended.reason, ended.summary.duration_s) == ("hangup", 0)
+
+
+async def test_a_genesys_probe_makes_no_call(deployment):
+    probe = Genesys("00000000-0000-0000-0000-000000000000", KEY)
+    async with await connect_as(deployment, probe) as socket:
+        answers = []
+        for message in (*probe.greeting(), probe.message("ping"), *probe.goodbye()):
+            await socket.send(message)
+            answers.append(json.loads(await socket.recv())["type"])
+    assert answers == ["opened", "pong", "closed"]
+    async with httpx.AsyncClient(headers=bearer(KEY)) as web:
+        assert (await web.get(f"{deployment.url}/v1/calls/{probe.call_id}")).status_code == 404
+
+
+async def test_damaged_streams_leak_no_call_and_change_no_other(deployment, expected):
+    async def spoil(name):
+        for seed in range(15):
+            platform = PLATFORMS[name](str(uuid4()), KEY)
+            messages = [*platform.greeting(), *packets(platform, 1.4), *platform.goodbye()]
+            await send_all(deployment, platform, damaged(messages, Random(seed)))
+
+    spoiling = asyncio.gather(*map(spoil, PLATFORMS))
+    while not spoiling.done():
+        assert verdicts(await play(deployment, "twilio", line_audio())) == expected
+    await spoiling
+
+    await eventually(lambda: deployment.health()["active_calls"] == 0)
+    async with httpx.AsyncClient(headers=bearer(KEY)) as web:
+        assert (await web.get(f"{deployment.url}/v1/calls?status=active")).json()["calls"] == []
+    assert "stream refused" in deployment.log()
+    assert "Traceback" not in deployment.log()
+    assert KEY not in deployment.log()
