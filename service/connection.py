@@ -186,6 +186,7 @@ class Connection:
             case Hold(paused):
                 self._on_hold = paused
             case Gap(seconds) if call:
+                self._credit_s -= seconds
                 self._emit(call.gap(seconds))
             case EndTurn() if call:
                 self._emit(call.end_turn())

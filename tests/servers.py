@@ -8,6 +8,7 @@ A test that needs only the default settings shares the `server` fixture, and giv
 of their own.
 """
 
+import asyncio
 import json
 import os
 import shutil
@@ -38,6 +39,14 @@ def wait_until(condition, timeout=15):
     while not (result := condition()):
         assert time.monotonic() < deadline, "the condition never came true"
         time.sleep(0.02)
+    return result
+
+
+async def eventually(condition, timeout=15):
+    """`wait_until`, for tests whose event loop must keep running."""
+    async with asyncio.timeout(timeout):
+        while not (result := condition()):  # noqa: ASYNC110
+            await asyncio.sleep(0.01)
     return result
 
 

@@ -1,0 +1,137 @@
+import io
+import json
+
+import numpy as np
+import pytest
+import soundfile
+from prometheus_client.parser import text_string_to_metric_families
+from websockets import InvalidStatus
+
+from angerline.features.audio.codecs import decode
+from angerline.service.app import CallList
+from tests.end_to_end import wire
+from tests.end_to_end.wire import open_turn, read, speech, verdicts
+from tests.servers import eventually
+
+
+@pytest.fixture
+async def http(server):
+    async with wire.http(server) as client:
+        yield client
+
+
+def wav(samples):
+    file = io.BytesIO()
+    soundfile.write(file, samples, 8000, "FLOAT", format="WAV")
+    return file.getvalue()
+
+
+async def read_sse(response):
+    events = []
+    async for line in response.aiter_lines():
+        name, _, value = line.partition(": ")
+        if name == "id":
+            event_id = value
+        elif name == "data":
+            events.append(json.loads(value))
+            assert events[-1]["id"] == event_id
+            if events[-1]["type"] == "call.ended":
+                return events
+    raise AssertionError("the stream ended early")
+
+
+async def test_both_kinds_of_subscriber_get_what_the_caller_got_and_can_resume(server, http):
+    call_id = wire.new_id()
+    path = f"/v1/events?call_id={call_id}"
+    async with wire.socket(server, path) as subscriber, http.stream("GET", path) as response:
+        direct = await wire.whole_call(server, call_id)
+        events = await read(subscriber, until="call.ended")
+        assert await read_sse(response) == events
+    assert wire.without_ids(events) == direct
+
+    start = subscriber.response.headers["Last-Event-ID"]
+    async with wire.socket(server, f"{path}&after={start}") as subscriber:
+        assert await read(subscriber, until="call.ended") == events
+    # A browser that reconnects repeats its first URL, so the header is the newer of the two.
+    headers = {"Last-Event-ID": events[2]["id"]}
+    async with http.stream("GET", f"{path}&after=0", headers=headers) as response:
+        assert await read_sse(response) == events[3:]
+    await eventually(lambda: server.health()["subscribers"] == 0)
+
+
+@pytest.mark.parametrize(("query", "cause"), [("type=turn.angry", "type"), ("after=x", "after")])
+async def test_a_bad_filter_is_named(server, http, query, cause):
+    async with wire.socket(server, f"/v1/events?{query}") as subscriber:
+        [error] = await read(subscriber)
+    assert cause in error["message"]
+    assert subscriber.close_code == 1008
+    response = await http.get(f"/v1/events?{query}")
+    assert (response.status_code, response.json()) == (400, error)
+
+
+async def test_a_call_can_be_polled_while_it_runs_and_after(server, http):
+    call_id = wire.new_id()
+    assert (await http.get(f"/v1/calls/{call_id}")).status_code == 404
+    async with wire.call(server, call_id, "tenant=acme") as call:
+        await call.send(speech())
+        turn = (await read(call, until="turn.scored"))[-1]
+        listed = CallList.model_validate_json((await http.get("/v1/calls?status=active")).text)
+        assert listed.calls[0].call_id == call_id
+        assert listed.calls[0].turns[0].probability == turn["probability"]
+        await call.send(wire.END_CALL)
+        *_, ended = await read(call)
+    state = (await http.get(f"/v1/calls/{call_id}")).json()
+    assert (state["status"], state["parameters"]) == ("ended", {"tenant": "acme"})
+    assert state["summary"] == ended["summary"]
+    assert state["probability"] == state["turns"][-1]["probability"]
+
+
+async def test_an_upload_scores_as_the_same_audio_streamed(server, http):
+    streamed = verdicts(await wire.whole_call(server))
+    with_header = await http.post("/v1/score", content=wav(decode(speech(), "mulaw")))
+    headerless = await http.post("/v1/score?encoding=mulaw", content=speech())
+    assert verdicts(with_header.json()["turns"]) == verdicts(headerless.json()["turns"]) == streamed
+
+
+async def test_a_bad_upload_gets_its_cause(http):
+    caller = decode(speech(), "mulaw")
+    two_parties = wav(np.stack([caller, caller[::-1]], axis=1))
+    for request, status, cause in [
+        ({"content": b""}, 400, "empty"),
+        ({"content": b"not audio" * 99}, 400, "encoding"),
+        ({"content": two_parties}, 400, "channel"),
+        ({"content": speech(), "params": {"encoding": "opus"}}, 400, "encoding"),
+        ({"files": {"file": two_parties}}, 415, "--data-binary"),
+    ]:
+        response = await http.post("/v1/score", **request)
+        assert response.status_code == status
+        assert cause in response.json()["message"]
+    assert (await http.post("/v1/score?channel=0", content=two_parties)).json()["turns"]
+
+
+async def test_health_and_metrics_count_turns_and_reveal_no_call(server, http):
+    before = server.health()
+    await wire.whole_call(server, "a-private-id", open_turn())
+    health, metrics = await http.get("/health"), await http.get("/metrics")
+    assert "a-private-id" not in health.text + metrics.text
+    assert health.json()["status"] == "ok"
+    assert health.json()["turns_scored"] == before["turns_scored"] + 1
+    assert health.json()["latency_ms"]["p99"] > 0
+    families = {family.name: family for family in text_string_to_metric_families(metrics.text)}
+    turns = {s.labels["outcome"]: s.value for s in families["angerline_turns"].samples}
+    assert turns["angry"] + turns["calm"] == health.json()["turns_scored"]
+    assert (await http.get("/ready")).status_code == 200
+
+
+async def test_the_schemas_are_served(http):
+    schema = (await http.get("/v1/schema")).json()
+    assert {"TurnScored", "CallEnded", "EventsMissed", "ErrorMessage"} <= schema["$defs"].keys()
+    paths = (await http.get("/openapi.json")).json()["paths"]
+    assert {"/v1/score", "/v1/events", "/v1/calls/{call_id}", "/health"} <= paths.keys()
+
+
+async def test_an_unknown_socket_route_lists_the_known_ones(server):
+    with pytest.raises(InvalidStatus) as refusal:
+        await wire.socket(server, "/v1/twillio")
+    assert refusal.value.response.status_code == 404
+    assert b"twilio" in refusal.value.response.body
