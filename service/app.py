@@ -2,14 +2,12 @@
 
 import asyncio
 from collections.abc import AsyncIterator
-from pathlib import Path
 from typing import Annotated, Any, Literal
 
 from fastapi import APIRouter, Depends, FastAPI, Header, Query, Request, Response
 from fastapi.exceptions import RequestValidationError
 from fastapi.responses import StreamingResponse
 from fastapi.security import HTTPBearer
-from fastapi.staticfiles import StaticFiles
 from prometheus_client import CONTENT_TYPE_LATEST, generate_latest
 from pydantic import BaseModel, Field, TypeAdapter
 from starlette.exceptions import HTTPException
@@ -19,13 +17,13 @@ from angerline.errors import InputError
 from angerline.events import Event, TurnScored, TurnSkipped
 from angerline.service.bus.calls import RECENT_TURNS, CallState
 from angerline.service.bus.log import MISSED, EventsMissed, Subscription, format_id
+from angerline.service.dashboard_routes import add_dashboard
 from angerline.service.health import VERSION, Health, describe
 from angerline.service.metrics import NodeCollector
 from angerline.service.refusal import ErrorMessage, Refusal
 from angerline.service.uploads import RecordingOptions, ScoredRecording, Uploads
 from angerline.service.worker import Worker
 
-DASHBOARD = Path(__file__).parent / "dashboard"
 KEEP_ALIVE_S = 15
 JSON = "application/json"
 
@@ -198,6 +196,5 @@ def create_app(worker: Worker) -> FastAPI:
         app.include_router(router, responses={"4XX": {"model": ErrorMessage}})
     for kind in (Refusal, HTTPException, RequestValidationError, InputError, ClientDisconnect):
         app.add_exception_handler(kind, _refuse)
-    if DASHBOARD.is_dir():
-        app.mount("/", StaticFiles(directory=DASHBOARD, html=True))
+    add_dashboard(app)
     return app
