@@ -196,5 +196,6 @@ def create_app(worker: Worker) -> FastAPI:
         app.include_router(router, responses={"4XX": {"model": ErrorMessage}})
     for kind in (Refusal, HTTPException, RequestValidationError, InputError, ClientDisconnect):
         app.add_exception_handler(kind, _refuse)
+    app.openapi()  # built now, and not while calls are waiting
     add_dashboard(app)
     return app

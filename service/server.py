@@ -84,7 +84,7 @@ class _Server(uvicorn.Server):
         upgrade: Any = partial(Upgrade, self._routes, settings.max_message_bytes)
         config = uvicorn.Config(
             create_app(self._worker),
-            http="httptools",
+            http="h11",  # httptools puts no limit on the size of headers
             ws=upgrade,
             lifespan="off",
             log_config=None,

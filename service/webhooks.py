@@ -14,7 +14,7 @@ from angerline.service.stats import Stats
 
 logger = logging.getLogger(__name__)
 
-LANES = 8  # requests at once to each URL; a call keeps to one lane
+LANES = 16  # requests at once to each URL; a call keeps to one lane
 LANE_LENGTH = 1000
 TIMEOUT_S = 5
 RETRY_DELAYS_S = (0.5, 2, 8, 30)

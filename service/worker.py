@@ -23,6 +23,7 @@ logger = logging.getLogger(__name__)
 TICK_S = 0.1
 LAG_DECAY = 0.9  # for each tick, so that a spike stays in sight for a second or two
 CLOSING_S = 3  # for each step of stopping that waits on someone else
+LAST_WEBHOOKS_S = 15  # every call that was cut short may have one
 
 
 class Worker:
@@ -77,16 +78,15 @@ class Worker:
         self.draining = True
         logger.info("draining", extra={"calls": len(self._connections)})
         await until(lambda: not self._connections or in_a_hurry(), self.settings.drain_s)
-        # The second round is for peers that have not answered our farewell.
-        for _ in range(2):
+        while self._connections:  # a second `end` closes on a peer that ignored our farewell
             for connection in list(self._connections):
                 connection.end("shutdown", "the service is restarting", CloseCode.RESTART)
-            await until(lambda: not self._connections, CLOSING_S / 2)
+            await until(lambda: not self._connections, CLOSING_S)
         await self.bus.close()
         self.bus.log.close()
         await asyncio.gather(
             until(lambda: not self.bus.log.subscriptions, CLOSING_S),
-            *(webhook.close(CLOSING_S) for webhook in self._webhooks),
+            *(webhook.close(LAST_WEBHOOKS_S) for webhook in self._webhooks),
         )
         self._clock.cancel()
 

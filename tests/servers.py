@@ -42,9 +42,9 @@ def wait_until(condition, timeout=15):
     return result
 
 
-async def eventually(condition, timeout=15):
+async def eventually(condition, within_s=15):
     """`wait_until`, for tests whose event loop must keep running."""
-    async with asyncio.timeout(timeout):
+    async with asyncio.timeout(within_s):
         while not (result := condition()):  # noqa: ASYNC110
             await asyncio.sleep(0.01)
     return result

@@ -12,7 +12,6 @@ import orjson
 from redis.asyncio import Redis
 from redis.asyncio.retry import Retry
 from redis.backoff import NoBackoff
-from redis.exceptions import RedisError
 
 from angerline.errors import InputError
 from angerline.events import CallEnded
@@ -146,9 +145,9 @@ class RedisBus(Bus):
         while True:
             try:
                 await step()
-            except (RedisError, OSError) as error:
+            except Exception as error:  # whatever it is, /health says so and we try again
                 if self.connected:
-                    logger.warning("Redis is away; events will wait", extra={"cause": str(error)})
+                    logger.warning("Redis is away; events will wait", extra={"cause": repr(error)})
                 self._failing.add(step.__name__)
                 self._failed_at = time.monotonic()
                 self._caught_up.set()  # audio is scored without it

@@ -14,6 +14,7 @@ STREAM_KEY = "a/key+that/only/streams=="
 READ_KEY = "a/key+that/only/reads=="
 TWILIO_TOKEN = "a-twilio-auth-token"
 GENESYS_SECRET = b"a genesys client secret"
+UPGRADE = {"Connection": "Upgrade", "Upgrade": "websocket"}
 
 
 @pytest.fixture(scope="module")
@@ -134,12 +135,13 @@ async def test_genesys_needs_its_key_and_its_signature(keyed):
 )
 async def test_with_no_key_only_this_machine_is_served(server, headers, cause):
     async with wire.http(server, headers=headers) as http:
-        for response in (await http.get("/v1/calls"), await http.post("/v1/score")):
+        responses = [await http.get("/v1/calls"), await http.post("/v1/score")]
+        for path in ("/v1/events", "/v1/twilio", "/v1/calls/a/audio"):
+            responses.append(await http.get(path, headers=UPGRADE))
+        for response in responses:
             assert response.status_code == 403
             assert cause in response.json()["message"]
             assert "ANGERLINE_API_KEYS" in response.json()["message"]
-    for path in ("/v1/events", "/v1/twilio", "/v1/calls/a/audio"):
-        assert await handshake(server, path, headers) == 403
 
 
 async def test_with_no_key_our_own_page_is_served(server):

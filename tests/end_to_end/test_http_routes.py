@@ -135,3 +135,17 @@ async def test_an_unknown_socket_route_lists_the_known_ones(server):
         await wire.socket(server, "/v1/twillio")
     assert refusal.value.response.status_code == 404
     assert b"twilio" in refusal.value.response.body
+
+
+async def test_a_subscriber_that_stops_reading_holds_up_nobody_and_loses_nothing(server):
+    call_id, turns = wire.new_id(), 3000
+    path = f"/v1/events?call_id={call_id}"
+    async with wire.socket(server, path) as stalled, wire.socket(server, path) as attentive:
+        stalled.transport.pause_reading()
+        async with wire.call(server, call_id, "endpointing=manual") as call:
+            for message in [wire.END_TURN] * turns + [wire.END_CALL]:
+                await call.send(message)
+            events = await read(attentive, until="call.ended")
+        assert len(events) == turns + 2
+        stalled.transport.resume_reading()
+        assert await read(stalled, until="call.ended") == events

@@ -134,3 +134,10 @@ async def test_audiosocket_is_scored_like_any_call(small, audiosocket_port):
         writer.close()
     assert (events[0]["platform"], events[-1]["reason"]) == ("audiosocket", "hangup")
     assert verdicts(events) == verdicts(await wire.whole_call(small))
+
+
+async def test_endless_headers_are_cut_off(small):
+    reader, writer = await asyncio.open_connection(*small.url.removeprefix("http://").split(":"))
+    writer.write(b"GET /health HTTP/1.1\r\nPadding: " + b"a" * 70_000)
+    assert b" 400 " in await asyncio.wait_for(reader.readline(), 10)
+    writer.close()
