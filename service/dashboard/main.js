@@ -21,7 +21,11 @@ let pointerIsDown = false;
 
 function draw(everything = false) {
   if (!everything && (calls.changed.size === 0 || pointerIsDown)) return;
-  chosenId ??= [...calls.byId.values()].sort(byUrgency)[0]?.call_id;
+  const forgotten = calls.changed.has(chosenId) && !calls.byId.has(chosenId);
+  if (forgotten || !chosenId) {
+    [chosenId, chosenTurn] = [[...calls.byId.values()].sort(byUrgency)[0]?.call_id, null];
+    everything = true;
+  }
   drawList(calls, chosenId);
   if (everything || calls.changed.has(chosenId)) drawDetail(calls.byId.get(chosenId), chosenTurn);
   calls.changed.clear();
