@@ -33,11 +33,16 @@ def parse_object(text: str | bytes) -> JsonObject:
     return message
 
 
-def _deeper_than(depth: int, value: object) -> bool:
-    if not isinstance(value, dict | list):
-        return False
-    children = value.values() if isinstance(value, dict) else value
-    return depth == 0 or any(_deeper_than(depth - 1, child) for child in children)
+def _deeper_than(depth: int, message: JsonObject) -> bool:
+    level: list[Any] = [message]
+    for _ in range(depth):
+        level = [
+            child
+            for parent in level
+            for child in (parent.values() if type(parent) is dict else parent)
+            if type(child) is dict or type(child) is list
+        ]
+    return bool(level)
 
 
 def object_at(message: Mapping[str, Any], name: str) -> JsonObject:
