@@ -8,7 +8,7 @@ from angerline.synthesiser import Voice, speak
 _PAUSE_S = 0.7
 _LINE_NOISE_DB = -62
 
-_CALM = Voice(pitch_hz=112, accent_semitones=2, effort=0.1, level_db=-31)
+_CALM = Voice(pitch_hz=105, accent_semitones=1, effort=0.0, level_db=-31)
 _ANGRY = Voice(pitch_hz=195, accent_semitones=7, effort=1.0, level_db=-21)
 
 _HELLO = "hh ah l OW , ay hh ae v ah k w EH s t sh ah n"  # Hello, I have a question.

@@ -1,7 +1,7 @@
 """`angerline stream`"""
 
 from pathlib import Path
-from typing import Annotated, Literal
+from typing import Annotated, Literal, get_args
 
 import typer
 
@@ -27,10 +27,17 @@ PlatformName = Literal[
 
 
 def stream(
-    file: Annotated[Path, typer.Argument(help="A recording of the caller.", show_default=False)],
+    file: Annotated[
+        Path, typer.Argument(metavar="FILE", help="A recording of the caller.", show_default=False)
+    ],
     platform: Annotated[
         PlatformName,
-        typer.Option("--as", case_sensitive=False, help="Whose protocol to speak."),
+        typer.Option(
+            "--as",
+            metavar="PLATFORM",
+            case_sensitive=False,
+            help=f"Whose protocol to speak: {', '.join(get_args(PlatformName))}.",
+        ),
     ] = "native",
     url: Url = LOCAL_SERVICE,
     key: Key = None,
