@@ -77,11 +77,14 @@ class Worker:
         """Take no more calls, let the running ones finish, then deliver all their events."""
         self.draining = True
         logger.info("draining", extra={"calls": len(self._connections)})
-        await until(lambda: not self._connections or in_a_hurry(), self.settings.drain_s)
+        await until(lambda: not self.active_calls or in_a_hurry(), self.settings.drain_s)
         while self._connections:  # a second `end` closes on a peer that ignored our farewell
             for connection in list(self._connections):
                 connection.end("shutdown", "the service is restarting", CloseCode.RESTART)
             await until(lambda: not self._connections, CLOSING_S)
+        # Our subscribers are also owed the last events of the node's other workers.
+        unpublished = self.stats.gauge("events_waiting")
+        await until(lambda: not self.active_calls and not unpublished.any(), CLOSING_S)
         await self.bus.close()
         self.bus.log.close()
         await asyncio.gather(
@@ -92,6 +95,7 @@ class Worker:
 
     def _forget(self, connection: Connection) -> None:
         self._connections.remove(connection)
+        self.stats.set("events_waiting", self.bus.waiting)
         self.stats.set("active_calls", len(self._connections))
 
     def _send_webhooks(self, record: Record) -> None:

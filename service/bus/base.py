@@ -69,7 +69,7 @@ class Bus(ABC):
 
     @abstractmethod
     async def close(self) -> None:
-        """Publish what is waiting, for as long as that is worth trying."""
+        """Publish what is waiting and read what has been published, if that can be done soon."""
 
     @abstractmethod
     def _send(self, entry: Entry) -> None:

@@ -12,6 +12,7 @@ import orjson
 from redis.asyncio import Redis
 from redis.asyncio.retry import Retry
 from redis.backoff import NoBackoff
+from redis.exceptions import RedisError
 
 from angerline.errors import InputError
 from angerline.events import CallEnded
@@ -117,7 +118,11 @@ class RedisBus(Bus):
 
     async def close(self) -> None:
         deadline = time.monotonic() + PATIENCE_S
-        while self.waiting or self.log.head < self._last_written:
+        newest = ORIGIN
+        with suppress(RedisError):
+            for message_id, _ in await self._redis.xrevrange(STREAM, count=1):
+                newest = parse_id(message_id)
+        while self.waiting or self.log.head < max(newest, self._last_written):
             if time.monotonic() > deadline:
                 logger.error("stopping without Redis", extra={"events_lost": self.waiting})
                 break

@@ -140,3 +140,18 @@ async def test_a_dead_worker_is_replaced(node):
     calls = await asyncio.gather(*(wire.whole_call(node, audio=open_turn()) for _ in range(12)))
     assert [types(events) for events in calls] == [ONE_TURN] * 12
     assert len(supervisor.children()) == 2
+
+
+@linux_only
+async def test_a_worker_with_no_calls_serves_its_subscribers_until_the_node_has_drained(redis):
+    with running_server(redis_url=redis.url, workers=2, drain_s=1) as server:
+        async with AsyncExitStack() as stack:
+            subscribers = [
+                await stack.enter_async_context(wire.socket(server, "/v1/events"))
+                for _ in range(12)
+            ]
+            call = await stack.enter_async_context(wire.call(server))
+            await call.send(open_turn())
+            server.process.terminate()
+            assert [types(await read(subscriber)) for subscriber in subscribers] == [ONE_TURN] * 12
+        assert server.process.wait(20) == 0
