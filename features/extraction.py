@@ -7,7 +7,7 @@ from numpy.typing import ArrayLike
 
 from angerline.errors import InputError
 from angerline.features import contours, statistics, voicing, whole_turn
-from angerline.features.audio.codecs import FULL_SCALE, Samples
+from angerline.features.audio.codecs import Samples, from_int16
 from angerline.features.catalogue import POSITIONS
 from angerline.features.compiler import Floats
 from angerline.features.descriptors.pitch import find_path
@@ -53,7 +53,7 @@ def as_samples(audio: ArrayLike) -> Samples:
     if array.ndim != 1:
         raise InputError(f"samples must be one channel, but their shape is {array.shape}")
     if array.dtype == np.int16:
-        return array * np.float32(1 / FULL_SCALE)
+        return from_int16(array)
     if array.dtype.kind != "f":
         raise InputError(f"samples must be int16, or float in -1..1, not {array.dtype}")
     peak = max(array.max(initial=0), -array.min(initial=0))
@@ -65,8 +65,8 @@ def as_samples(audio: ArrayLike) -> Samples:
 def extract_features(samples: ArrayLike) -> Floats:
     """The features of one turn, in the order of `FEATURE_NAMES`. All are finite.
 
-    `samples` is mono 8 kHz audio: int16, or float in -1..1. Silence around the speech and the
-    line's gain make no difference. Anything else raises `InputError`.
+    `samples` is mono 8 kHz audio: int16, or float in -1..1. Anything else raises `InputError`.
+    The line's gain is removed, and silence around the speech is left out.
 
     >>> features = dict(zip(FEATURE_NAMES, extract_features(samples)))
     >>> features["pitch.voiced.iqr"]  # semitones

@@ -7,7 +7,7 @@ vectorise a loop, and LLVM splits it to fit narrower processors. Nothing here ch
 
 import operator
 from collections.abc import Callable
-from typing import Any
+from typing import Any, cast
 
 from llvmlite import ir
 from numba import types
@@ -82,6 +82,11 @@ _define(operator.lt, lambda builder, a, b: builder.fcmp_ordered("<", a, b), _MAS
 _define(operator.gt, lambda builder, a, b: builder.fcmp_ordered(">", a, b), _MASK)
 
 
+def _primitive(definition: Callable[..., Any]) -> Callable[..., Lanes]:
+    """numba's `intrinsic`, typed as kernels call it: without the first argument."""
+    return cast(Callable[..., Lanes], intrinsic(definition))
+
+
 def _address(context: Any, builder: Any, signature: Any, values: Any) -> Any:
     kind = signature.args[0]
     array = context.make_array(kind)(context, builder, values[0])
@@ -94,7 +99,7 @@ def _is_table(kind: Any) -> bool:
     return (kind.dtype, kind.ndim, kind.layout) == (types.float32, 2, "C")
 
 
-@intrinsic
+@_primitive
 def load(_: Any, table: Any, row: Any, column: Any) -> Any:
     """`table[row, column : column + 16]`"""
 
@@ -104,7 +109,7 @@ def load(_: Any, table: Any, row: Any, column: Any) -> Any:
     return (_LANES(table, row, column), lower) if _is_table(table) else None
 
 
-@intrinsic
+@_primitive
 def store(_: Any, table: Any, row: Any, column: Any, value: Any) -> Any:
     """`table[row, column : column + 16] = value`"""
 
@@ -115,38 +120,38 @@ def store(_: Any, table: Any, row: Any, column: Any, value: Any) -> Any:
     return (types.void(table, row, column, value), lower) if _is_table(table) else None
 
 
-@intrinsic
+@_primitive
 def spread(_: Any, number: Any) -> Any:
     """The same number in every lane."""
     return _LANES(number), _lowering(lambda builder, value: value)
 
 
-@intrinsic
+@_primitive
 def where(_: Any, mask: Any, chosen: Any, otherwise: Any) -> Any:
     return _LANES(mask, chosen, otherwise), _lowering(ir.IRBuilder.select)
 
 
-@intrinsic
+@_primitive
 def lesser(_: Any, a: Any, b: Any) -> Any:
     return _LANES(a, b), _lowering(lambda ops, x, y: ops.select(ops.fcmp_ordered("<", x, y), x, y))
 
 
-@intrinsic
+@_primitive
 def greater(_: Any, a: Any, b: Any) -> Any:
     return _LANES(a, b), _lowering(lambda ops, x, y: ops.select(ops.fcmp_ordered(">", x, y), x, y))
 
 
-@intrinsic
+@_primitive
 def sqrt(_: Any, value: Any) -> Any:
     return _LANES(value), _lowering(lambda builder, x: _call("sqrt", builder, x))
 
 
-@intrinsic
+@_primitive
 def floor(_: Any, value: Any) -> Any:
     return _LANES(value), _lowering(lambda builder, x: _call("floor", builder, x))
 
 
-@intrinsic
+@_primitive
 def exponent(_: Any, value: Any) -> Any:
     """floor(log2(value)) of a positive value, read from its bits."""
 
@@ -157,7 +162,7 @@ def exponent(_: Any, value: Any) -> Any:
     return _LANES(value), _lowering(emit)
 
 
-@intrinsic
+@_primitive
 def power_of_two(_: Any, whole: Any) -> Any:
     """2 ** whole, for whole numbers from -126 to 127."""
 

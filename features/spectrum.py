@@ -3,7 +3,7 @@
 import numpy as np
 
 from angerline.features.audio.codecs import SAMPLE_RATE
-from angerline.features.compiler import Floats, step
+from angerline.features.compiler import Floats, Integers, step
 from angerline.features.lanes import Lanes, load, spread, store
 from angerline.features.layout import FRAME
 
@@ -101,19 +101,19 @@ def autocorrelation(power: Floats, work: Floats, out: Floats) -> None:
         _put(out, lag, whole, half)
 
 
-def filter_bank(scale: Floats, centres: Floats) -> tuple[Floats, Floats]:
+def filter_bank(scale: Floats, centres: Floats) -> tuple[Floats, Integers]:
     """Triangles at evenly spaced `centres` of a `scale` that is given for each bin.
 
     Returns their weights, and the range of bins under each.
     """
     weights = np.maximum(0, 1 - abs(scale - centres[:, None]) / (centres[1] - centres[0]))
-    ranges = np.array([np.flatnonzero(row)[[0, -1]] + [0, 1] for row in weights])
+    ranges = np.array([np.flatnonzero(row)[[0, -1]] + [0, 1] for row in weights], np.int64)
     return weights.astype(np.float32), ranges
 
 
 @step
 def apply_bank(
-    bank: tuple[Floats, Floats], power: Floats, table: Floats, row: int, at: int
+    bank: tuple[Floats, Integers], power: Floats, table: Floats, row: int, at: int
 ) -> None:
     weights, ranges = bank
     for band in range(len(weights)):

@@ -17,14 +17,14 @@ _PCM_TYPES = {"s16le": "<i2", "s16be": ">i2"}
 def _mulaw_levels() -> Samples:
     code = ~np.arange(256) & 0xFF
     magnitude = ((((code & 15) << 3) + 132) << (code >> 4 & 7)) - 132
-    return (np.where(code & 128, -magnitude, magnitude) / FULL_SCALE).astype(np.float32)
+    return np.asarray(np.where(code & 128, -magnitude, magnitude) / FULL_SCALE, np.float32)
 
 
 def _alaw_levels() -> Samples:
     code = np.arange(256) ^ 0x55
     step, segment = ((code & 15) << 4) + 8, code >> 4 & 7
     magnitude = np.where(segment == 0, step, (step + 256) << segment >> 1)
-    return (np.where(code & 128, magnitude, -magnitude) / FULL_SCALE).astype(np.float32)
+    return np.asarray(np.where(code & 128, magnitude, -magnitude) / FULL_SCALE, np.float32)
 
 
 def _nearest_codes(levels: Samples) -> NDArray[np.uint8]:
@@ -43,10 +43,14 @@ def sample_width(encoding: Encoding) -> int:
     return 2 if encoding in _PCM_TYPES else 1
 
 
+def from_int16(values: NDArray[np.int16]) -> Samples:
+    return np.asarray(values * np.float32(1 / FULL_SCALE))
+
+
 def decode(data: bytes | bytearray | memoryview, encoding: Encoding) -> Samples:
     """Decode a whole number of samples."""
     if encoding in _PCM_TYPES:
-        return np.frombuffer(data, _PCM_TYPES[encoding]) * np.float32(1 / FULL_SCALE)
+        return from_int16(np.frombuffer(data, _PCM_TYPES[encoding]))
     return _LEVELS[encoding].take(np.frombuffer(data, np.uint8))
 
 
