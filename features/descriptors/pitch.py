@@ -20,11 +20,12 @@ from angerline.features.layout import (
 from angerline.features.spectrum import BIN_HZ, BINS, LONG_WINDOW, SIZE, autocorrelation
 
 FLOOR_HZ, CEILING_HZ = 75, 600
-VOICING_THRESHOLD = 0.36
+VOICING_THRESHOLD = 0.35
 SILENCE_THRESHOLD = 0.03
-OCTAVE_COST = 0.01
-OCTAVE_JUMP_COST = 0.35
-VOICED_UNVOICED_COST = 0.14
+# Higher than the usual costs: without the fundamental, single frames are weaker evidence.
+OCTAVE_COST = 0.02
+OCTAVE_JUMP_COST = 1.0
+VOICED_UNVOICED_COST = 0.2
 
 _LAG_RATE = 2 * SAMPLE_RATE
 _SHORTEST, _LONGEST = _LAG_RATE // CEILING_HZ, _LAG_RATE // FLOOR_HZ
