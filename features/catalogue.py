@@ -63,8 +63,20 @@ _CATALOGUE = [
     *_names("spectrals.tilt spectrals.flatness loudness.sharpness", "-", "all voiced", _BRIEF),
     *_names(f"{_HARMONICS} {_VOICE_QUALITY}", "-", "voiced", _BRIEF),
 ]
+# In nearly every turn, some frames lack a fifth formant and some pole is as wide as it may be.
+_SATURATED = [
+    *_names("formants.f5 formants.b5", "-", "voiced", "p90 max range"),
+    *_names("formants.b2 formants.b3 formants.b4", "-", "voiced", "max"),
+]
+# The same number as pitch.voiced.by_intensity.
+_REPEATED = ["intensity.voiced.by_pitch"]
 
-FEATURE_NAMES = tuple(sorted(_CATALOGUE, key=lambda name: GROUPS.index(name.split(".")[0])))
+FEATURE_NAMES = tuple(
+    name
+    for group in GROUPS
+    for name in _CATALOGUE
+    if name.startswith(f"{group}.") and name not in _SATURATED + _REPEATED
+)
 
 
 def _computed_names() -> list[str]:
