@@ -1,7 +1,8 @@
 PYTHON ?= python3
+CORPORA ?= ../shared/corpora
 BIN := .venv/bin
 
-.PHONY: run demo test lint
+.PHONY: run demo test lint bench drills
 
 run: .venv/installed  ## Serve on http://127.0.0.1:8000
 	$(BIN)/angerline serve
@@ -18,6 +19,12 @@ lint: .venv/installed-dev
 	$(BIN)/mypy
 	PYTHONPATH=src $(BIN)/lint-imports
 
+bench: .venv/installed-bench  ## Measure everything, or some PARTS, into docs/performance.md
+	$(BIN)/python -m load_tests $(CORPORA) $(PARTS)
+
+drills: .venv/installed-dev
+	$(BIN)/python -m load_tests $(CORPORA) drills memory
+
 $(BIN)/python:
 	$(PYTHON) -m venv .venv
 
@@ -28,3 +35,8 @@ $(BIN)/python:
 .venv/installed-dev: pyproject.toml | $(BIN)/python
 	$(BIN)/python -m pip install --quiet --editable '.[dev]'
 	touch $@ .venv/installed
+
+.venv/installed-bench: pyproject.toml | $(BIN)/python
+	$(BIN)/python -m pip install --quiet --editable '.[bench]'
+	$(BIN)/python -m pip install --quiet --no-deps 'silero-vad>=6,<7'
+	touch $@ .venv/installed-dev .venv/installed

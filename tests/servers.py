@@ -17,18 +17,21 @@ import subprocess
 import sys
 import tempfile
 import time
+from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 import httpx
 
 from tests.support import require
 
+ANGERLINE = [sys.executable, "-c", "from angerline.cli import main; main()"]
 COLD_START_S = 180  # compiling the kernels on a machine that is busy with other tests
 
 
-def free_port():
+def free_port() -> int:
     with socket.create_server(("127.0.0.1", 0)) as listener:
         return listener.getsockname()[1]
 
@@ -55,7 +58,7 @@ def accepts_connections(port):
         return probe.connect_ex(("127.0.0.1", port)) == 0
 
 
-def environment(**settings):
+def environment(**settings: object) -> dict[str, str]:
     """This process's variables, with no ANGERLINE_* but the given settings."""
     inherited = {k: v for k, v in os.environ.items() if not k.startswith("ANGERLINE_")}
     return inherited | {f"ANGERLINE_{name.upper()}": str(v) for name, v in settings.items()}
@@ -63,18 +66,18 @@ def environment(**settings):
 
 @dataclass
 class Server:
-    process: subprocess.Popen
+    process: subprocess.Popen[bytes]
     log_path: Path
     url: str = ""
 
     @property
-    def ws_url(self):
+    def ws_url(self) -> str:
         return self.url.replace("http", "ws", 1)
 
-    def log(self):
+    def log(self) -> str:
         return self.log_path.read_text()
 
-    def health(self):
+    def health(self) -> Any:
         return httpx.get(f"{self.url}/health", verify=False).json()
 
     def announced_url(self):
@@ -84,11 +87,11 @@ class Server:
 
 
 @contextmanager
-def running_server(**settings):
+def running_server(**settings: object) -> Iterator[Server]:
     """`angerline serve` on a free port. Keywords are settings; lists are comma-separated."""
     with tempfile.TemporaryDirectory() as folder, Path(folder, "log").open("w") as log:
         process = subprocess.Popen(
-            [sys.executable, "-c", "from angerline.cli import main; main()", "serve"],
+            [*ANGERLINE, "serve"],
             env=environment(**{"port": 0, "drain_s": 0} | settings),
             stdout=log,
             stderr=log,
@@ -107,29 +110,31 @@ def running_server(**settings):
 
 
 class Redis:
-    """A redis-server that keeps nothing on disk, and can be stopped and started again."""
+    """A redis-server that can be killed and started again. Without a folder, it keeps nothing."""
 
-    def __init__(self):
+    def __init__(self, folder: str | None = None) -> None:
         require(shutil.which("redis-server"), "needs redis-server")
         self.port = free_port()
         self.url = f"redis://127.0.0.1:{self.port}"
+        self._keeping = ["--appendonly", "yes", "--dir", folder] if folder else []
 
-    def start(self):
+    def start(self) -> None:
+        listening = ["--bind", "127.0.0.1", "--port", str(self.port)]
         self.process = subprocess.Popen(
-            ["redis-server", "--bind", "127.0.0.1", "--port", str(self.port), "--save", ""],
+            ["redis-server", *listening, "--save", "", *self._keeping],
             cwd=tempfile.gettempdir(),
             stdout=subprocess.DEVNULL,
         )
         wait_until(lambda: accepts_connections(self.port))
 
-    def stop(self):
+    def stop(self) -> None:
         self.process.kill()
         self.process.wait()
 
 
 @contextmanager
-def running_redis():
-    redis = Redis()
+def running_redis(folder: str | None = None) -> Iterator[Redis]:
+    redis = Redis(folder)
     redis.start()
     try:
         yield redis

@@ -18,6 +18,8 @@ from angerline.features.audio.codecs import SAMPLE_RATE, Encoding, sample_width
 
 Message = str | bytes
 
+_STREAM_ID = "MZ" + 32 * "0"
+
 
 def _json(**fields: object) -> str:
     return orjson.dumps(fields).decode()
@@ -80,6 +82,7 @@ class Native(Platform):
 class Twilio(Platform):
     key_in_path = True
     sequence_name: ClassVar[str] = "sequenceNumber"
+    stream_name: ClassVar[str] = "streamSid"
 
     _sequence = 0
     _chunks = 0
@@ -118,7 +121,8 @@ class Twilio(Platform):
 
     def _event(self, name: str, body: dict[str, Any]) -> str:
         self._sequence += 1
-        return _json(**{"event": name, self.sequence_name: str(self._sequence), name: body})
+        place = {self.sequence_name: str(self._sequence), self.stream_name: _STREAM_ID}
+        return _json(event=name, **place, **{name: body})
 
 
 class SignalWire(Twilio):
@@ -127,6 +131,7 @@ class SignalWire(Twilio):
 
 class Telnyx(Twilio):
     sequence_name = "sequence_number"
+    stream_name = "stream_id"
     key_in_path = False
 
     def headers(self, url: str) -> dict[str, str]:
@@ -138,6 +143,8 @@ class Telnyx(Twilio):
 
 
 class Plivo(Twilio):
+    stream_name = "streamId"
+
     _EPOCH_MS = 1_767_261_600_000
 
     def greeting(self) -> list[Message]:
@@ -159,6 +166,7 @@ class Exotel(Twilio):
     encoding = "s16le"
     packet_ms = 100
     sequence_name = "sequence_number"
+    stream_name = "stream_sid"
     key_in_path = False
 
     def headers(self, url: str) -> dict[str, str]:
