@@ -83,7 +83,9 @@ def find_path(table: Floats, count: int) -> Floats:
         loudest = max(loudest, table[POWER, t])
 
     came_from = np.empty((count, unvoiced + 1), np.int8)
-    before, now = np.zeros(unvoiced + 1), np.zeros(unvoiced + 1)
+    # The path starts and ends unvoiced, or noise at either edge would pass for voice at half price.
+    before, now = np.full(unvoiced + 1, -np.inf), np.zeros(unvoiced + 1)
+    before[unvoiced] = 0
     for t in range(count):
         for state in range(unvoiced):
             best, source = before[unvoiced] - VOICED_UNVOICED_COST, unvoiced
@@ -104,6 +106,7 @@ def find_path(table: Floats, count: int) -> Floats:
         before, now = now, before
 
     pitch = np.zeros(count, np.float32)
+    before[unvoiced] += VOICED_UNVOICED_COST
     state = unvoiced
     for candidate in range(unvoiced):
         state = candidate if before[candidate] > before[state] else state
