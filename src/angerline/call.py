@@ -38,6 +38,11 @@ class Call:
     def duration_s(self) -> float:
         return self._position / SAMPLE_RATE + len(self._buffer) / self._bytes_per_second
 
+    @property
+    def slack_s(self) -> float:
+        """How much more audio can arrive before an event may be due."""
+        return (self._enough - len(self._buffer)) / self._bytes_per_second
+
     def feed(self, data: bytes) -> Sequence[Event]:
         """Add encoded audio of any length. Most packets are only buffered."""
         self._buffer += data
