@@ -15,7 +15,7 @@ from starlette.requests import ClientDisconnect
 
 from angerline.errors import InputError
 from angerline.events import Event, TurnScored, TurnSkipped
-from angerline.service.bus.calls import RECENT_TURNS, CallState
+from angerline.service.bus.calls import RECENT_TURNS, CallState, KnownCall
 from angerline.service.bus.log import MISSED, EventsMissed, Subscription, format_id
 from angerline.service.dashboard_routes import add_dashboard
 from angerline.service.health import VERSION, Health, describe
@@ -25,6 +25,7 @@ from angerline.service.uploads import RecordingOptions, ScoredRecording, Uploads
 from angerline.service.worker import Worker
 
 KEEP_ALIVE_S = 15
+CALLS_AT_ONCE = 16
 JSON = "application/json"
 
 
@@ -95,9 +96,18 @@ async def list_calls(
     limit: Annotated[int, Query(ge=1, le=5000)] = 1000,
 ) -> Response:
     """Live calls and then ended ones, each newest first."""
-    calls = ",".join(call.to_json() for call in worker.bus.calls.newest(limit, status))
-    head = format_id(worker.bus.log.head)
-    return Response(f'{{"last_event_id":"{head}","calls":[{calls}]}}', media_type=JSON)
+    calls = [call.snapshot() for call in worker.bus.calls.newest(limit, status)]
+    return StreamingResponse(_call_list(format_id(worker.bus.log.head), calls), media_type=JSON)
+
+
+async def _call_list(last_event_id: str, calls: list[KnownCall]) -> AsyncIterator[str]:
+    """In pieces, since the whole may be many megabytes and live calls must not wait for it."""
+    yield f'{{"last_event_id":"{last_event_id}","calls":['
+    for start in range(0, len(calls), CALLS_AT_ONCE):
+        piece = ",".join(call.to_json() for call in calls[start : start + CALLS_AT_ONCE])
+        yield f",{piece}" if start else piece
+        await asyncio.sleep(0)
+    yield "]}"
 
 
 @reading.get("/v1/calls/{call_id:path}", response_model=CallWithTurns)

@@ -6,7 +6,7 @@ from typing import Any
 from angerline.service.adapters.audiosocket import AudioSocketAdapter
 from angerline.service.connection import Connection
 from angerline.service.refusal import Refusal
-from angerline.service.websocket import tune
+from angerline.service.valve import Valve
 from angerline.service.worker import Worker
 
 SILENCE_S = 0.02
@@ -26,8 +26,7 @@ class AudioSocketProtocol(asyncio.Protocol):
             self._worker.stats.note_refusal(refusal.status)
             transport.close()
             return
-        tune(transport)
-        self._connection = self._worker.connect("audiosocket", self)
+        self._connection = self._worker.connect("audiosocket", self, Valve(transport))
         self._connection.open(AudioSocketAdapter)
         if self._worker.settings.audiosocket_silence:
             self._send_silence()
@@ -46,14 +45,6 @@ class AudioSocketProtocol(asyncio.Protocol):
 
     def close(self, code: int, cause: str) -> None:
         self._transport.close()
-
-    def pause_reading(self) -> None:
-        if not self._transport.is_closing():
-            self._transport.pause_reading()
-
-    def resume_reading(self) -> None:
-        if not self._transport.is_closing():
-            self._transport.resume_reading()
 
     def _send_silence(self) -> None:
         if self._transport.is_closing():

@@ -114,6 +114,8 @@ class Settings(BaseSettings):
 
     max_calls: int = Field(default=1000, ge=1)
     """Calls at once, for each worker."""
+    busy_calls: int = Field(default=500, ge=0)
+    """With more calls than this, a worker reads packets that cannot end a turn in batches."""
     max_subscribers: int = Field(default=2000, ge=1)
     """Subscribers at once, for each worker."""
     max_message_bytes: int = Field(default=8 * MEBIBYTE, ge=1024)

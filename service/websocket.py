@@ -6,7 +6,6 @@ to score one. Here a frame goes from the C parser to a plain method call.
 
 import asyncio
 import logging
-import socket
 from collections.abc import Callable
 from typing import Any
 
@@ -22,23 +21,15 @@ from picows import (
 )
 from picows.picows import WSProtocol  # type: ignore[attr-defined]
 
-from angerline.service.adapters.base import ProtocolError
+from angerline.service.adapters.base import CloseCode, ProtocolError
+from angerline.service.valve import Valve
 
 MAX_TEXT_BYTES = 2**20  # parsing cannot be done in slices, as audio can
 MAX_CLOSE_REASON_BYTES = 123
 PING_S = 20  # proxies cut a socket on which the server says nothing
 CLOSE_TIMEOUT_S = 10
-RECEIVE_BUFFER_BYTES = 128 * 1024  # bounds what one read can bring from a fast sender
-DEAD_PEER_MS = 60_000
 
 BINARY, TEXT = WSMsgType.BINARY, WSMsgType.TEXT
-
-
-def tune(transport: asyncio.BaseTransport) -> None:
-    raw = transport.get_extra_info("socket")
-    raw.setsockopt(socket.SOL_SOCKET, socket.SO_RCVBUF, RECEIVE_BUFFER_BYTES)
-    if hasattr(socket, "TCP_USER_TIMEOUT"):  # the kernel drops a peer that acknowledges no ping
-        raw.setsockopt(socket.IPPROTO_TCP, socket.TCP_USER_TIMEOUT, DEAD_PEER_MS)
 
 
 class Upgrade(asyncio.Protocol):
@@ -82,7 +73,6 @@ class Upgrade(asyncio.Protocol):
             extra_headers=None,
             read_buffer_init_size=len(request) + 4096,
         )
-        tune(self._transport)
         self._transport.set_protocol(protocol)
         protocol.connection_made(self._transport)
         self._transport.resume_reading()
@@ -105,7 +95,7 @@ class WebSocket(WSListener):
     def on_open(self) -> None:
         raise NotImplementedError
 
-    def on_message(self, message: str | bytes) -> None:
+    def on_message(self, message: str | bytes, last_of_read: bool) -> None:
         raise NotImplementedError
 
     def on_fault(self, error: ProtocolError) -> None:
@@ -130,17 +120,10 @@ class WebSocket(WSListener):
         if self._peer_has_closed:
             self._stream.close()
 
-    def pause_reading(self) -> None:
-        if not self._stream.is_closing():
-            self._stream.pause_reading()
-
-    def resume_reading(self) -> None:
-        if not self._stream.is_closing():
-            self._stream.resume_reading()
-
     def on_ws_connected(self, transport: WSTransport) -> None:
         self._transport = transport
         self._stream = transport.underlying_transport
+        self._valve = Valve(self._stream)
         self._open_sockets.add(self)
         self._timer = asyncio.get_running_loop().call_later(PING_S, self._ping)
         self.on_open()
@@ -150,12 +133,13 @@ class WebSocket(WSListener):
         try:
             if frame.fin and self._fragmented is None:
                 if kind is BINARY and frame.payload_size <= self._max_binary_bytes:
-                    return self.on_message(frame.get_payload_as_bytes())
+                    return self.on_message(frame.get_payload_as_bytes(), frame.last_in_buffer)
                 if kind is TEXT and frame.payload_size <= self._max_text_bytes:
-                    return self.on_message(frame.get_payload_as_utf8_text())
+                    return self.on_message(frame.get_payload_as_utf8_text(), frame.last_in_buffer)
             self._on_rare_frame(kind, frame)
         except UnicodeDecodeError:
-            self.on_fault(ProtocolError("a text message is not UTF-8; send audio as binary", 1007))
+            cause = "a text message is not UTF-8; send audio as binary"
+            self.on_fault(ProtocolError(cause, CloseCode.INVALID_DATA))
         except ProtocolError as error:
             self.on_fault(error)
         return None
@@ -176,17 +160,18 @@ class WebSocket(WSListener):
 
     def _gather(self, kind: WSMsgType, frame: WSFrame) -> None:
         if (kind is WSMsgType.CONTINUATION) == (self._fragmented is None):
-            raise ProtocolError("the fragments of a message are out of order", 1002)
+            raise ProtocolError("the fragments of a message are out of order", CloseCode.BAD_FRAME)
         if self._fragmented is None:
             self._fragmented = kind
         is_text = self._fragmented is TEXT
         limit = self._max_text_bytes if is_text else self._max_binary_bytes
         if len(self._fragments) + frame.payload_size > limit:
-            raise ProtocolError(f"a message is larger than the limit of {limit} bytes", 1009)
+            cause = f"a message is larger than the limit of {limit} bytes"
+            raise ProtocolError(cause, CloseCode.TOO_BIG)
         self._fragments += frame.get_payload_as_memoryview()
         if frame.fin:
             payload, self._fragments, self._fragmented = self._fragments, bytearray(), None
-            self.on_message(payload.decode() if is_text else bytes(payload))
+            self.on_message(payload.decode() if is_text else bytes(payload), frame.last_in_buffer)
 
     def _ping(self) -> None:
         if not self._stream.is_closing():

@@ -12,10 +12,9 @@ from starlette.datastructures import QueryParams
 
 from angerline.errors import InputError
 from angerline.service.access import KEY_SUBPROTOCOL, subprotocols
-from angerline.service.adapters.base import Handshake, ProtocolError
+from angerline.service.adapters.base import CloseCode, Handshake, ProtocolError
 from angerline.service.adapters.registry import ADAPTERS
 from angerline.service.bus.log import Subscription, format_id
-from angerline.service.connection import CloseCode
 from angerline.service.refusal import ErrorMessage, Refusal
 from angerline.service.websocket import WebSocket
 from angerline.service.worker import Worker
@@ -95,11 +94,11 @@ class CallSocket(WebSocket):
 
     def on_open(self) -> None:
         self._stream.set_write_buffer_limits(MAX_UNREAD_BYTES)
-        self._connection = self._worker.connect(self._platform, self)
+        self._connection = self._worker.connect(self._platform, self, self._valve)
         self._connection.open(partial(ADAPTERS[self._platform], self._handshake))
 
-    def on_message(self, message: str | bytes) -> None:
-        self._connection.receive(message)
+    def on_message(self, message: str | bytes, last_of_read: bool) -> None:
+        self._connection.receive(message, last_of_read)
 
     def on_fault(self, error: ProtocolError) -> None:
         self._connection.refuse(error)
@@ -131,7 +130,7 @@ class EventSocket(WebSocket):
         self._task = asyncio.create_task(self._forward(subscription))
         self._task.add_done_callback(lambda _: self._log.unsubscribe(subscription))
 
-    def on_message(self, message: str | bytes) -> None:
+    def on_message(self, message: str | bytes, last_of_read: bool) -> None:
         """Some clients send keep-alives, which need no answer."""
 
     def on_fault(self, error: ProtocolError) -> None:
@@ -145,11 +144,11 @@ class EventSocket(WebSocket):
 
     def pause_writing(self) -> None:
         self._writable.clear()
-        self.pause_reading()  # or its pings would queue pongs without end
+        self._valve.pause()  # or its pings would queue pongs without end
 
     def resume_writing(self) -> None:
         self._writable.set()
-        self.resume_reading()
+        self._valve.resume()
 
     async def _forward(self, subscription: Subscription) -> None:
         while records := await subscription.take():

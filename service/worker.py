@@ -8,19 +8,23 @@ from collections.abc import Callable
 from angerline.detector import Detector
 from angerline.errors import InputError
 from angerline.service.access import Access
+from angerline.service.adapters.base import CloseCode
 from angerline.service.bus.base import Bus
 from angerline.service.bus.log import Record
 from angerline.service.bus.memory import MemoryBus
-from angerline.service.connection import CloseCode, Connection, Peer, Shared
+from angerline.service.connection import Connection
 from angerline.service.pacing import Pacer
 from angerline.service.refusal import Refusal
+from angerline.service.session import Peer, Shared
 from angerline.service.settings import Settings
 from angerline.service.stats import Stats
+from angerline.service.valve import Valve
 from angerline.service.webhooks import Webhook
 
 logger = logging.getLogger(__name__)
 
 TICK_S = 0.1
+TICKS_AT_ONCE = 200  # connections, before packets are read again
 LAG_DECAY = 0.9  # for each tick, so that a spike stays in sight for a second or two
 CLOSING_S = 3  # for each step of stopping that waits on someone else
 LAST_WEBHOOKS_S = 15  # every call that was cut short may have one
@@ -34,7 +38,8 @@ class Worker:
         self.access = Access(settings)
         self.bus = _make_bus(settings, stats)
         self.draining = False
-        self._shared = Shared(settings, detector, self.bus, stats, Pacer())
+        self._shared = Shared(settings, detector, self.bus, stats)
+        self._pacer = Pacer()
         self._connections: set[Connection] = set()
         self._webhooks: list[Webhook] = []
 
@@ -63,8 +68,8 @@ class Worker:
         if self.active_calls >= self.capacity:
             raise Refusal(503, f"this node is at its capacity of {self.capacity} calls; try again")
 
-    def connect(self, platform: str, peer: Peer) -> Connection:
-        connection = Connection(platform, peer, self._shared, self._forget)
+    def connect(self, platform: str, peer: Peer, valve: Valve) -> Connection:
+        connection = Connection(platform, peer, valve, self._shared, self._pacer, self._forget)
         self._connections.add(connection)
         self.stats.set("active_calls", len(self._connections))
         return connection
@@ -106,18 +111,23 @@ class Worker:
         lag_s = 0.0
         ticked_at = time.monotonic()
         while True:
-            slept_at = time.monotonic()
-            await asyncio.sleep(TICK_S)
+            due = max(ticked_at + TICK_S, time.monotonic())
+            await asyncio.sleep(due - time.monotonic())
             now = time.monotonic()
-            lag_s = max(now - slept_at - TICK_S, lag_s * LAG_DECAY)
-            # After a hold-up of ours, packets are waiting unread: their streams have not stalled.
-            elapsed_s, ticked_at = min(now - ticked_at, 2 * TICK_S), now
-            for connection in list(self._connections):
-                connection.tick(elapsed_s)
+            lag_s = max(now - due, lag_s * LAG_DECAY)
+            await self._tick(now - ticked_at)
+            ticked_at = now
             self.stats.set("loop_lag_s", lag_s)
             self.stats.set("subscribers", len(self.bus.log.subscriptions))
             self.stats.set("bus_down", not self.bus.connected)
             self.stats.set("events_waiting", self.bus.waiting)
+
+    async def _tick(self, elapsed_s: float) -> None:
+        busy = len(self._connections) > self.settings.busy_calls
+        for count, connection in enumerate(list(self._connections), start=1):
+            connection.tick(elapsed_s, busy)
+            if count % TICKS_AT_ONCE == 0:
+                await asyncio.sleep(0)
 
 
 def _make_bus(settings: Settings, stats: Stats) -> Bus:

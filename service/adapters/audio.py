@@ -5,8 +5,8 @@ import logging
 import numpy as np
 
 from angerline.features.audio.codecs import Encoding, decode
-from angerline.service.adapters.base import ProtocolError
-from angerline.service.adapters.messages import UNSUPPORTED_DATA, quoted
+from angerline.service.adapters.base import CloseCode, ProtocolError
+from angerline.service.adapters.messages import quoted
 
 # L16 is little-endian on every platform that says, whatever its RFC prescribes.
 _CODECS: dict[str, Encoding] = {
@@ -26,7 +26,7 @@ def parse_codec(codec: object) -> tuple[Encoding, str | None]:
     if encoding is None:
         raise ProtocolError(
             f"unsupported encoding {quoted(codec)}; send mu-law, A-law or 16-bit PCM",
-            UNSUPPORTED_DATA,
+            CloseCode.UNSUPPORTED_DATA,
         )
     return encoding, rate or None
 
@@ -35,7 +35,7 @@ def headerless(audio: bytes) -> bytes:
     """Refuse a WAV header: it may describe another encoding than the stream declared."""
     if audio[:4] == b"RIFF" and audio[8:12] == b"WAVE":
         raise ProtocolError(
-            "the audio starts with a WAV header; send bare samples", UNSUPPORTED_DATA
+            "the audio starts with a WAV header; send bare samples", CloseCode.UNSUPPORTED_DATA
         )
     return audio
 

@@ -2,16 +2,30 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
+from enum import IntEnum
 
 from angerline.errors import InputError
 from angerline.events import Event
 from angerline.stream_options import StreamOptions
 
 
+class CloseCode(IntEnum):
+    """Of RFC 6455, section 7.4."""
+
+    NORMAL = 1000
+    BAD_FRAME = 1002
+    UNSUPPORTED_DATA = 1003
+    INVALID_DATA = 1007
+    POLICY = 1008
+    TOO_BIG = 1009
+    INTERNAL = 1011
+    RESTART = 1012
+
+
 class ProtocolError(InputError):
     """The peer broke its protocol or a stated limit."""
 
-    def __init__(self, cause: str, close_code: int = 1008) -> None:
+    def __init__(self, cause: str, close_code: CloseCode = CloseCode.POLICY) -> None:
         super().__init__(cause)
         self.close_code = close_code
 
@@ -74,6 +88,8 @@ Item = bytes | Start | Gap | Hold | EndTurn | Reply | Stop
 
 class Adapter:
     """Translates one connection's messages. Any method may raise `ProtocolError`."""
+
+    peer_answers_farewell = False  # with a goodbye of its own, and then it closes the socket
 
     def open(self) -> Sequence[Item]:
         """What follows from the handshake alone."""

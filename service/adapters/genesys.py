@@ -10,6 +10,7 @@ from angerline.features.audio.codecs import sample_width
 from angerline.service.adapters.audio import CallerChannel, parse_codec
 from angerline.service.adapters.base import (
     Adapter,
+    CloseCode,
     Gap,
     Handshake,
     Hold,
@@ -19,9 +20,7 @@ from angerline.service.adapters.base import (
     Stop,
 )
 from angerline.service.adapters.messages import (
-    INVALID_DATA,
     MAX_GAP_S,
-    UNSUPPORTED_DATA,
     JsonObject,
     PeerErrors,
     object_at,
@@ -56,6 +55,8 @@ _TRANSITIONS = {
 
 
 class GenesysAdapter(Adapter):
+    peer_answers_farewell = True
+
     def __init__(self, handshake: Handshake) -> None:
         self._query = handshake.query
         self._organization = handshake.headers.get("audiohook-organization-id")
@@ -125,7 +126,7 @@ class GenesysAdapter(Adapter):
         if session is None or session != self._session:
             raise ProtocolError(f"id {quoted(session)} is not this session's")
         if type(seq) is not int or type(acknowledged) is not int:
-            raise ProtocolError("seq and serverseq must be whole numbers", INVALID_DATA)
+            raise ProtocolError("seq and serverseq must be whole numbers", CloseCode.INVALID_DATA)
         # Once we have disconnected, perhaps over a bad number, `close` must still get its answer.
         if self._state is not _State.CLOSING:
             if seq != self._received + 1:
@@ -142,7 +143,9 @@ class GenesysAdapter(Adapter):
             self._state = _State.PROBING
             return (self._reply("opened", media=[media] if media else [], startPaused=False),)
         if media is None:
-            raise ProtocolError("open offers no PCMU or L16 external channel", UNSUPPORTED_DATA)
+            raise ProtocolError(
+                "open offers no PCMU or L16 external channel", CloseCode.UNSUPPORTED_DATA
+            )
 
         encoding, _ = parse_codec(media["format"])
         custom = object_at(parameters, "customConfig") | object_at(parameters, "inputVariables")
@@ -187,6 +190,8 @@ def _best_media(offers: object) -> JsonObject | None:
 def _gap(parameters: JsonObject) -> Gap:
     discarded = parameters.get("discarded")
     if not (duration := _DURATION.fullmatch(str(discarded))):
-        raise ProtocolError(f"discarded is {quoted(discarded)}, not like PT1.5S", INVALID_DATA)
+        raise ProtocolError(
+            f"discarded is {quoted(discarded)}, not like PT1.5S", CloseCode.INVALID_DATA
+        )
     hours, minutes, seconds = map(float, duration.groups("0"))
     return Gap(min(3600 * hours + 60 * minutes + seconds, MAX_GAP_S))

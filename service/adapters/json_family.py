@@ -1,17 +1,23 @@
 """Twilio Media Streams and its imitators: JSON events that carry base64 audio."""
 
 import re
-from binascii import a2b_base64
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import Literal
 
-import orjson
+import msgspec
 
 from angerline.service.adapters.audio import ByteOrderCheck, headerless, parse_codec
-from angerline.service.adapters.base import Adapter, Handshake, Item, ProtocolError, Start, Stop
+from angerline.service.adapters.base import (
+    Adapter,
+    CloseCode,
+    Handshake,
+    Item,
+    ProtocolError,
+    Start,
+    Stop,
+)
 from angerline.service.adapters.messages import (
-    INVALID_DATA,
-    UNSUPPORTED_DATA,
     JsonObject,
     PeerErrors,
     first_of,
@@ -24,6 +30,22 @@ from angerline.service.adapters.timeline import Timeline
 
 _CALLER_TRACKS = ("inbound", "inbound_track")
 _OTHER_TRACKS = ("outbound", "outbound_track")
+
+
+class _Media(msgspec.Struct, gc=False):
+    payload: bytes
+    track: str | None = None
+    chunk: int | None = None
+    timestamp: float | None = None
+
+
+class _MediaMessage(msgspec.Struct, gc=False):
+    event: Literal["media"]
+    media: _Media
+
+
+# JSON, base64 and quoted numbers in one pass, at a quarter of the cost of taking them in turn.
+_decode_media = msgspec.json.Decoder(_MediaMessage, strict=False).decode
 
 
 @dataclass(frozen=True)
@@ -61,52 +83,47 @@ class JsonAdapter(Adapter):
     def receive(self, message: str | bytes) -> Sequence[Item]:
         # Nearly every message is good audio, so try that first and diagnose only what fails.
         try:
-            fields = orjson.loads(message)
-            is_media = fields["event"] == "media"
-        except (ValueError, TypeError, KeyError):
-            is_media = False
-        return self._media(fields) if is_media else self._control(message)
+            media = _decode_media(message).media
+        except (msgspec.DecodeError, UnicodeError, RecursionError):
+            return self._control(message)
+        if self._timeline is None:
+            raise ProtocolError("media came before start")
+        if (track := media.track or self._unnamed_track) not in _CALLER_TRACKS:
+            if track in _OTHER_TRACKS:
+                return ()
+            raise ProtocolError(f"media track {quoted(track)} is neither inbound nor outbound")
+        audio, timestamp = media.payload, media.timestamp
+        if timestamp is not None and not -1e15 < timestamp < 1e15:
+            raise ProtocolError(
+                f"media timestamp {timestamp} is out of range", CloseCode.INVALID_DATA
+            )
+        if self._byte_order and self._byte_order.finished_with(audio):
+            self._byte_order = None
+        return self._timeline.add(media.chunk, timestamp, headerless(audio))
 
     def flush(self) -> Sequence[Item]:
         return self._timeline.flush() if self._timeline else ()
 
-    def _media(self, fields: JsonObject) -> Sequence[Item]:
-        if self._timeline is None:
-            raise ProtocolError("media came before start")
-        try:
-            media = fields["media"]
-            track = media.get("track", self._unnamed_track)
-            audio = a2b_base64(media["payload"], strict_mode=True)
-            chunk, timestamp = media.get("chunk"), media.get("timestamp")
-            chunk = None if chunk is None else int(chunk)
-            timestamp = None if timestamp is None else float(timestamp)
-        except (ValueError, TypeError, KeyError, AttributeError):
-            raise ProtocolError(
-                "media needs a base64 payload, and numbers for chunk and timestamp", INVALID_DATA
-            ) from None
-        if track not in _CALLER_TRACKS:
-            if track in _OTHER_TRACKS:
-                return ()
-            raise ProtocolError(f"media track {quoted(track)} is neither inbound nor outbound")
-        if timestamp is not None and not -1e15 < timestamp < 1e15:
-            raise ProtocolError(f"media timestamp {timestamp} is out of range", INVALID_DATA)
-        if self._byte_order and self._byte_order.finished_with(audio):
-            self._byte_order = None
-        return self._timeline.add(chunk, timestamp, headerless(audio))
-
     def _control(self, message: str | bytes) -> Sequence[Item]:
         if isinstance(message, bytes):
-            raise ProtocolError("this route takes JSON text, not binary messages", UNSUPPORTED_DATA)
+            raise ProtocolError(
+                "this route takes JSON text, not binary messages", CloseCode.UNSUPPORTED_DATA
+            )
         fields = parse_object(message)
         match fields.get("event"):
             case "start":
                 return (self._start(fields),)
+            case "media":
+                raise ProtocolError(
+                    "media needs a base64 payload, and numbers for chunk and timestamp",
+                    CloseCode.INVALID_DATA,
+                )
             case "stop":
                 return (*self.flush(), Stop())
             case "error":
                 self._peer_errors.report(self._call_id, object_at(fields, "payload").get("code"))
             case None:
-                raise ProtocolError("the message names no event", INVALID_DATA)
+                raise ProtocolError("the message names no event", CloseCode.INVALID_DATA)
         return ()
 
     def _start(self, fields: JsonObject) -> Start:

@@ -6,14 +6,10 @@ from typing import Any
 
 import orjson
 
-from angerline.service.adapters.base import ProtocolError
+from angerline.service.adapters.base import CloseCode, ProtocolError
 
 MAX_JSON_DEPTH = 16
 MAX_GAP_S = 3600.0  # one wild timestamp must not use up a call's allowed length
-
-UNSUPPORTED_DATA = 1003
-INVALID_DATA = 1007
-TOO_BIG = 1009
 
 JsonObject = dict[str, Any]
 
@@ -25,11 +21,15 @@ def parse_object(text: str | bytes) -> JsonObject:
     try:
         message = orjson.loads(text)
     except orjson.JSONDecodeError as error:
-        raise ProtocolError(f"the message is not valid JSON: {error.msg}", INVALID_DATA) from None
+        raise ProtocolError(
+            f"the message is not valid JSON: {error.msg}", CloseCode.INVALID_DATA
+        ) from None
     if not isinstance(message, dict):
-        raise ProtocolError("the message is not a JSON object", INVALID_DATA)
+        raise ProtocolError("the message is not a JSON object", CloseCode.INVALID_DATA)
     if _deeper_than(MAX_JSON_DEPTH, message):
-        raise ProtocolError(f"the JSON is nested more than {MAX_JSON_DEPTH} deep", TOO_BIG)
+        raise ProtocolError(
+            f"the JSON is nested more than {MAX_JSON_DEPTH} deep", CloseCode.TOO_BIG
+        )
     return message
 
 
@@ -49,7 +49,9 @@ def object_at(message: Mapping[str, Any], name: str) -> JsonObject:
     """The object under `name`, which is empty if the peer left it out."""
     value = message.get(name) or {}
     if not isinstance(value, dict):
-        raise ProtocolError(f"{name} must be a JSON object, not {quoted(value)}", INVALID_DATA)
+        raise ProtocolError(
+            f"{name} must be a JSON object, not {quoted(value)}", CloseCode.INVALID_DATA
+        )
     return value
 
 

@@ -6,8 +6,8 @@ from typing import Any
 
 from pydantic import ValidationError
 
-from angerline.service.adapters.base import ProtocolError, Start
-from angerline.service.adapters.messages import TOO_BIG, UNSUPPORTED_DATA, first_of, quoted
+from angerline.service.adapters.base import CloseCode, ProtocolError, Start
+from angerline.service.adapters.messages import first_of, quoted
 from angerline.stream_options import StreamOptions
 
 MAX_CALL_ID_CHARS = 128
@@ -31,7 +31,9 @@ _WORD_START = re.compile(r"(?<=[a-z])(?=[A-Z])")
 def start_call(call_id: object, parameters: Mapping[str, Any], **options: object) -> Start:
     """Check a call's id, custom parameters and `StreamOptions`, all as the peer sent them."""
     if sum(len(name) + len(str(value)) for name, value in parameters.items()) > MAX_METADATA_CHARS:
-        raise ProtocolError(f"the call's metadata is over {MAX_METADATA_CHARS} characters", TOO_BIG)
+        raise ProtocolError(
+            f"the call's metadata is over {MAX_METADATA_CHARS} characters", CloseCode.TOO_BIG
+        )
     turn_options = {name: parameters[name] for name in _TURN_OPTIONS if name in parameters}
     return Start(_checked_id(call_id), _options(turn_options | options), _public(parameters))
 
@@ -44,7 +46,7 @@ def require_mono(channels: object) -> None:
     if channels not in (None, 1, "1"):
         raise ProtocolError(
             f"the stream has {quoted(channels)} channels; send the caller alone, in mono",
-            UNSUPPORTED_DATA,
+            CloseCode.UNSUPPORTED_DATA,
         )
 
 
@@ -66,7 +68,7 @@ def _options(fields: Mapping[str, object]) -> StreamOptions:
         name = problem["loc"][0]
         raise ProtocolError(
             f"unsupported {name} {quoted(problem['input'])}: {problem['msg']}",
-            UNSUPPORTED_DATA if name in ("encoding", "rate") else 1008,
+            CloseCode.UNSUPPORTED_DATA if name in ("encoding", "rate") else CloseCode.POLICY,
         ) from None
 
 

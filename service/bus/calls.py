@@ -73,6 +73,9 @@ class KnownCall:
     turns: deque[str] = field(default_factory=lambda: deque(maxlen=RECENT_TURNS))
     ended_at: float = 0.0
 
+    def snapshot(self) -> "KnownCall":
+        return KnownCall(self.owner, self.state, self.turns.copy())
+
     def to_json(self) -> str:
         return with_field(self.state, "turns", f"[{','.join(self.turns)}]")
 

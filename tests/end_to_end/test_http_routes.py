@@ -8,7 +8,7 @@ from prometheus_client.parser import text_string_to_metric_families
 from websockets import InvalidStatus
 
 from angerline.features.audio.codecs import decode
-from angerline.service.app import CallList
+from angerline.service.app import CALLS_AT_ONCE, CallList
 from tests.end_to_end import wire
 from tests.end_to_end.wire import open_turn, read, speech, verdicts
 from tests.servers import eventually
@@ -67,6 +67,14 @@ async def test_a_bad_filter_is_named(server, http, query, cause):
     assert subscriber.close_code == 1008
     response = await http.get(f"/v1/events?{query}")
     assert (response.status_code, response.json()) == (400, error)
+
+
+async def test_a_list_of_calls_is_whole_however_many_pieces_it_takes(server, http):
+    call_ids = [wire.new_id() for _ in range(2 * CALLS_AT_ONCE + 1)]
+    for call_id in call_ids:
+        await wire.whole_call(server, call_id, b"\xff" * 160)
+    listed = CallList.model_validate_json((await http.get("/v1/calls?status=ended")).text)
+    assert [call.call_id for call in listed.calls if call.call_id in call_ids] == call_ids[::-1]
 
 
 async def test_a_call_can_be_polled_while_it_runs_and_after(server, http):

@@ -13,7 +13,7 @@ from websockets import InvalidStatus
 from tests.end_to_end import wire
 from tests.end_to_end.receiver import SECRET, receiving
 from tests.end_to_end.wire import END_CALL, open_turn, read, types
-from tests.servers import environment, eventually, running_redis, running_server
+from tests.servers import ANGERLINE, environment, eventually, running_redis, running_server
 
 ONE_TURN = ["call.started", "turn.scored", "call.ended"]
 linux_only = pytest.mark.skipif(sys.platform != "linux", reason="--workers needs Linux")
@@ -74,7 +74,7 @@ def test_a_port_in_use_is_named():
     with socket.create_server(("127.0.0.1", 0)) as taken:
         port = taken.getsockname()[1]
         result = subprocess.run(
-            [sys.executable, "-c", "from angerline.cli import main; main()", "serve"],
+            [*ANGERLINE, "serve"],
             env=environment(port=port),
             capture_output=True,
             text=True,

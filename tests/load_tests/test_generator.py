@@ -25,7 +25,8 @@ def outcome():
         rehearse(audio, detector.call(), "twilio"),
         rehearse(audio[:16_000], detector.call(), drops=True),
     ]
-    with running_server(max_calls=3) as server:
+    # Being busy, the server also reads these paced calls in batches, as no other test has it do.
+    with running_server(max_calls=3, busy_calls=0) as server:
         pids = [server.process.pid]
         return play(Load([server.ws_url], scripts, 4, ramp_s=0.2, subscribers=2, pids=pids))
 

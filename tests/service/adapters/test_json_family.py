@@ -111,6 +111,8 @@ def test_each_spelling_of_plivos_extra_headers(headers):
         ([packet(1)], "before start"),
         ([start(callSid="c"), {"event": "media", "media": {"payload": "a?b"}}], "base64"),
         ([start(callSid="c"), packet(1, "nan")], "out of range"),
+        ([start(callSid="c"), packet(1, "soon")], "numbers for chunk and timestamp"),
+        ([start(callSid="c"), '{"event":"media","x":' + "[" * 100_000], "not valid JSON"),
         ([start(callSid="c"), media(b"RIFF\0\0\0\0WAVE")], "WAV header"),
         ([b"\xff" * 160], "not binary"),
         ([{"type": "open"}], "no event"),
