@@ -12,7 +12,7 @@ from load_tests.speech import Speech
 from tests.servers import Server, running_server
 
 USUAL_CALLS = 450
-CALL_S = 13  # which leaves ten once every call has arrived
+CALL_S = 10  # which leaves eight once every call has arrived
 SCRIPTS = 41  # prime, so that taking turns among nodes gives each of them every script
 
 Running = TypeVar("Running")

@@ -12,6 +12,7 @@ from load_tests.peers.receive_only import ReceiveOnly
 from load_tests.peers.stock_server import NewCall, running_stock_server
 from load_tests.scripts import Script
 
+UNLIMITED = 10**6
 PEER_CALLS = 40
 # The peer needs more than our target to score one turn, so it may take as long as the pause does.
 PEER_LIMIT_MS = 500
@@ -22,6 +23,7 @@ def run(bench: Bench) -> str:
     curves = [
         _ours(bench, "angerline", "native"),
         _ours(bench, "angerline, Twilio adapter", "twilio"),
+        _ours(bench, "angerline, reading no batches", "native", busy_calls=UNLIMITED),
         _stock(bench, "Our detector on uvicorn's own WebSockets", bench.detector.call),
         _stock(bench, "Receiving only, on uvicorn's own WebSockets", ReceiveOnly),
         _stock(bench, "Silero + IS10 + SVM", do_it_yourself, PEER_LIMIT_MS, PEER_CALLS),
@@ -46,11 +48,11 @@ def _capacity(curve: Curve, peer: Curve) -> Sequence[str | float]:
     return [curve.name, f"{curve.limit_ms:g}", f"{best.calls:,}{note}", times, f"{best.cores:.0%}"]
 
 
-def _ours(bench: Bench, name: str, platform: str) -> Curve:
+def _ours(bench: Bench, name: str, platform: str, **settings: int) -> Curve:
     scripts = bench.scripts(platform)
 
     def measure(calls: int) -> Point:
-        with service(max_calls=calls) as server:
+        with service(max_calls=UNLIMITED, **settings) as server:
             return _point(server.ws_url, server.process.pid, scripts, calls, subscribers=1)
 
     return search(name, TARGET_MS, USUAL_CALLS, measure)

@@ -9,7 +9,6 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import FuncFormatter
 
 TARGET_MS = 10
-GROWTH = 1.6
 PRECISION = 1.07
 TOP_MS = 2000
 
@@ -50,7 +49,8 @@ def search(name: str, limit_ms: float, first: int, measure: Callable[[int], Poin
         if best and beyond and beyond.calls <= best.calls * PRECISION + 5:
             break
         low = best.calls if best else 0
-        calls = (low + beyond.calls) / 2 if beyond else low * GROWTH
+        growth = 2 if best and best.cores < 0.5 else 1.3
+        calls = (low + beyond.calls) / 2 if beyond else low * growth
         curve.points.append(measure(round(calls / 5) * 5))
     return curve
 

@@ -12,7 +12,7 @@ from load_tests.outcome import Outcome
 from load_tests.page import figure
 from load_tests.tally import Heard, Key, tally
 
-FAULT_AT_S = 7
+FAULT_AT_S = 5
 LAST_EVENT_S = 10
 ENDED: Key = ("call.ended", 0)
 

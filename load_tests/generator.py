@@ -29,7 +29,7 @@ class Load:
     urls: Sequence[str]  # the calls take turns among these, and among the scripts
     scripts: Sequence[Script]
     calls: int
-    ramp_s: float = 3  # over which the calls arrive
+    ramp_s: float = 2  # over which the calls arrive
     capacity: int | None = None  # timing starts once this many have arrived, if not all
     subscribers: int = 0
     query: str = ""
