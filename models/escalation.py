@@ -1,6 +1,6 @@
 """Evidence of anger gathered over a call's turns."""
 
-from angerline.models.model import sigmoid
+from angerline.models.odds import sigmoid
 
 _ESCALATE_AT, _CALM_AT = 4.0, 1.0
 _MOST_FOR, _MOST_AGAINST = 3.0, 2.0  # so one turn never decides, either way

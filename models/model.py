@@ -1,6 +1,5 @@
 """A loaded model, with the operator's base rate and false-alarm budget applied."""
 
-import math
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -8,17 +7,10 @@ import numpy as np
 
 from angerline.errors import InputError
 from angerline.models.model_file import SHIPPED, ModelFile
+from angerline.models.odds import log_odds, sigmoid
 from angerline.models.scorer import Scorer
 
 _TURNS_TO_JUDGE_DRIFT = 100
-
-
-def log_odds(probability: float) -> float:
-    return math.log(probability / (1 - probability))
-
-
-def sigmoid(score: float) -> float:
-    return 0.5 + 0.5 * math.tanh(score / 2)
 
 
 class Model:
@@ -34,7 +26,7 @@ class Model:
         file = source if isinstance(source, ModelFile) else ModelFile.load(Path(source or SHIPPED))
         self.file = file
         self.id = file.checksum[:12]
-        self.anger = Scorer(file.anger)
+        self.anger, self.speech = Scorer(file.anger), Scorer(file.speech)
         self._shift = log_odds(base_rate or file.base_rate) - log_odds(file.base_rate)
         self.threshold = file.threshold
         if false_alarm_rate is not None:

@@ -3,7 +3,7 @@
 import json
 from hashlib import sha256
 from pathlib import Path
-from typing import Annotated, Literal, Self
+from typing import Annotated, Any, Literal, Self
 
 from pydantic import BaseModel, ConfigDict, Field, ValidationError, model_validator
 
@@ -13,6 +13,8 @@ from angerline.features.catalogue import FEATURE_NAMES
 SHIPPED = Path(__file__).parent / "pretrained" / "default.json"
 FORMAT, VERSION = "angerline-model", 1
 MAX_BYTES = 16 * 2**20
+# No feature can outvote the rest on a line that training never heard.
+Z_LIMIT = 1.5
 
 
 class _Data(BaseModel):
@@ -20,7 +22,7 @@ class _Data(BaseModel):
 
 
 class Linear(_Data):
-    """bias + sum(weight * z), where z is (feature - mean) / scale, held within +-4."""
+    """bias + sum(weight * z), where z is (feature - mean) / scale, held within +-Z_LIMIT."""
 
     features: list[str]
     mean: list[float]
@@ -43,16 +45,23 @@ class Linear(_Data):
 class ModelFile(_Data):
     format: Literal["angerline-model"] = "angerline-model"
     version: Literal[1] = 1
-    anger: Linear
+    history: list[str] = Field(description="A line for its training, and for each adaptation.")
+    anger: Linear = Field(description="A turn's own score: the log-odds of anger.")
+    baseline: tuple[float, float, float] = Field(description="Weights of `Baseline.evidence`.")
+    speech: Linear = Field(description="Positive for speech, and negative for other sounds.")
     base_rate: float = Field(gt=0, lt=1, description="The share of anger that scores assume.")
     threshold: float = Field(description="The score from which a turn is angry.")
     calm_scores: list[float] = Field(
         min_length=2, description="Evenly spaced quantiles of calm turns' validation scores."
     )
+    calm_own_score: float = Field(description="Their median, without the call's baseline.")
 
     @property
     def checksum(self) -> str:
         return sha256(json.dumps(self.model_dump(), sort_keys=True).encode()).hexdigest()
+
+    def changed(self, how: str, **fields: Any) -> Self:
+        return self.model_validate(self.model_dump() | fields | {"history": [*self.history, how]})
 
     def save(self, path: Path) -> None:
         content = {**self.model_dump(), "checksum": self.checksum}

@@ -4,26 +4,35 @@ import numpy as np
 
 from angerline.features.catalogue import FEATURE_NAMES, GROUPS
 from angerline.features.compiler import Floats
-from angerline.models.model_file import Linear
+from angerline.models.model_file import Z_LIMIT, Linear
 
-# No single feature can outvote the rest on a line that training never heard.
-Z_LIMIT = 4.0
 _COLUMN = {name: column for column, name in enumerate(FEATURE_NAMES)}
 
 
+def standardise(features: Floats, mean: Floats, scale: Floats) -> Floats:
+    z = features - mean
+    z /= scale
+    return np.asarray(np.maximum(np.minimum(z, Z_LIMIT, out=z), -Z_LIMIT, out=z))
+
+
 class Scorer:
+    """Each method takes the features of one turn, or a table of them."""
+
     def __init__(self, linear: Linear) -> None:
         self.bias = linear.bias
         self._columns = np.array([_COLUMN[name] for name in linear.features], np.intp)
         self._mean = np.array(linear.mean, np.float32)
         self._scale = np.array(linear.scale, np.float32)
-        groups = np.array([name.split(".")[0] for name in linear.features])
-        self._weights = (np.equal.outer(groups, GROUPS) * np.c_[linear.weights]).astype(np.float32)
+        self._weights = np.array(linear.weights, np.float32)
+        groups = [name.split(".")[0] for name in linear.features]
+        self._group_weights = np.equal.outer(GROUPS, groups) * self._weights
+
+    def standardised(self, features: Floats) -> Floats:
+        return standardise(features.take(self._columns, axis=-1), self._mean, self._scale)
 
     def by_group(self, features: Floats) -> Floats:
-        """What each of GROUPS adds, for one turn or a table of them."""
-        z = (features.take(self._columns, axis=-1) - self._mean) / self._scale
-        return np.asarray(np.maximum(np.minimum(z, Z_LIMIT), -Z_LIMIT) @ self._weights)
+        """What each of GROUPS adds."""
+        return np.asarray(self.standardised(features) @ self._group_weights.T)
 
     def score(self, features: Floats) -> Floats:
-        return np.asarray(self.by_group(features).sum(axis=-1) + self.bias)
+        return np.asarray(self.standardised(features) @ self._weights + self.bias)

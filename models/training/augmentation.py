@@ -3,6 +3,7 @@
 import io
 from collections.abc import Sequence
 from dataclasses import dataclass
+from pathlib import Path
 
 import numpy as np
 import soundfile
@@ -10,10 +11,14 @@ import soxr
 from numpy.random import Generator
 from scipy import fft
 
+from angerline.errors import InputError
 from angerline.features.audio.codecs import SAMPLE_RATE, Samples, decode, encode
+from angerline.features.audio.files import read_audio
 
+_BACKGROUND_S = 120
 PACKET = SAMPLE_RATE // 50
 _TAPS = 128
+_SINE_WINDOW = np.sin(np.pi * (np.arange(2 * _TAPS, dtype=np.float32) + 0.5) / (2 * _TAPS))
 _HZ = np.fft.rfftfreq(_TAPS, 1 / SAMPLE_RATE)
 
 
@@ -25,20 +30,22 @@ class Line:
     response: Samples  # of the room, the handset and the band edges together
     noise: Samples
     snr_db: float
-    compression: float  # 0 leaves dynamics alone; 1 would flatten them
+    suppression: float  # of noise: the share of the mean spectrum that is taken for it
+    compression: float  # 0 leaves dynamics alone, 1 would flatten them, and below 0 widens them
     gsm: bool
     packet_loss: float
 
     @classmethod
     def random(cls, rng: Generator, noises: Sequence[Samples] = ()) -> "Line":
-        room = _room(rng) if rng.random() < 0.4 else np.ones(1)
+        room = _room(rng) if rng.random() < 0.3 else np.ones(1)
         recorded = len(noises) and rng.random() < 0.4
         return cls(
             speed=2 ** rng.uniform(-0.2, 0.2),
             response=np.convolve(room, _handset(rng)).astype(np.float32),
-            noise=noises[rng.integers(len(noises))] if recorded else coloured_noise(rng, 4),
-            snr_db=rng.uniform(10, 50),
-            compression=rng.uniform(0, 0.4) if rng.random() < 0.2 else 0.0,
+            noise=noises[int(rng.integers(len(noises)))] if recorded else coloured_noise(rng, 4),
+            snr_db=rng.uniform(10, 60),
+            suppression=10 ** rng.uniform(-2, -0.3) if rng.random() < 0.4 else 0.0,
+            compression=rng.uniform(-0.5, 0.4) if rng.random() < 0.4 else 0.0,
             gsm=rng.random() < 0.2,
             packet_loss=rng.uniform(0, 0.06) if rng.random() < 0.2 else 0.0,
         )
@@ -49,12 +56,19 @@ class Line:
         audio = _convolve(audio, self.response)
         audio = add_noise(audio, self.noise, self.snr_db, rng)
         level = rms(audio)
-        audio = _compress(audio / level, self.compression)
+        audio = _compress(_suppress_noise(audio / level, self.suppression), self.compression)
         audio *= 10 ** (rng.uniform(-32, -14) / 20) / rms(audio)  # the loudest of these clip
         scale = level / rms(audio)
         audio = through_gsm(audio) if self.gsm else audio
         audio = decode(encode(audio, "mulaw"), "mulaw")
         return lose_packets(audio, self.packet_loss, rng) * np.float32(scale)
+
+
+def read_background(path: Path) -> Samples:
+    samples = read_audio(path, channel=0, end_s=_BACKGROUND_S)
+    if not samples.any():
+        raise InputError(f"{path} is silent, so it cannot stand for a sound on the line")
+    return samples
 
 
 def rms(samples: Samples) -> float:
@@ -129,6 +143,17 @@ def _convolve(samples: Samples, response: Samples) -> Samples:
     length = len(samples) + len(response)
     size = fft.next_fast_len(length, real=True)
     return np.asarray(fft.irfft(fft.rfft(samples, size) * fft.rfft(response, size), size)[:length])
+
+
+def _suppress_noise(samples: Samples, share: float) -> Samples:
+    """A handset's Wiener filter. Without it, deep pauses would pass for a sign of a loud voice."""
+    if not share:
+        return samples
+    halves = np.pad(samples, (_TAPS, 2 * _TAPS - len(samples) % _TAPS)).reshape(-1, _TAPS)
+    spectra = fft.rfft(np.hstack((halves[:-1], halves[1:])) * _SINE_WINDOW)
+    power = abs(spectra) ** 2 + 1e-12
+    frames = fft.irfft(spectra * power / (power + share * power.mean(axis=0))) * _SINE_WINDOW
+    return np.ravel(frames[:-1, _TAPS:] + frames[1:, :_TAPS])[: len(samples)]
 
 
 def _compress(samples: Samples, amount: float) -> Samples:

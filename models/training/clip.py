@@ -1,7 +1,11 @@
 """A labelled turn, before and after its labels are merged."""
 
+from collections import defaultdict
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
+
+import numpy as np
 
 from angerline.features.audio.codecs import Samples
 from angerline.features.audio.files import read_audio
@@ -47,3 +51,15 @@ class Clip:
             end_s=self.end_s,
             max_seconds=MAX_CLIP_SECONDS,
         )
+
+
+def speaker_groups(clips: Sequence[Clip], most: int, seed: int) -> list[list[int]]:
+    """Indices of the clips, shuffled, in groups that each hold one speaker."""
+    by_speaker = defaultdict(list)
+    for index in np.random.default_rng(seed).permutation(len(clips)).tolist():
+        by_speaker[clips[index].speaker].append(index)
+    return [
+        group.tolist()
+        for indices in by_speaker.values()
+        for group in np.array_split(indices, -(-len(indices) // most))
+    ]

@@ -1,6 +1,6 @@
 """Features of labelled clips and of their augmented copies. joblib runs and caches the work."""
 
-from collections import Counter, defaultdict
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, fields
 from hashlib import sha256
@@ -13,13 +13,12 @@ from numpy.typing import NDArray
 from tqdm import tqdm
 
 from angerline.errors import InputError
-from angerline.features.audio.codecs import Samples
-from angerline.features.audio.files import read_audio
 from angerline.features.compiler import Floats, source_digest
 from angerline.features.extraction import Speech, analyse_samples
 from angerline.features.layout import FRAMES_PER_SECOND
+from angerline.models.screening import FEWEST_VOICED_FRAMES
 from angerline.models.training import augmentation
-from angerline.models.training.clip import Clip
+from angerline.models.training.clip import Clip, speaker_groups
 
 SESSION_CLIPS = 24
 CROPPED_SHARE = 0.3
@@ -27,7 +26,7 @@ CROPPED_SHARE = 0.3
 
 @dataclass(frozen=True)
 class Dataset:
-    """One row for each clip or copy that has any voice in it."""
+    """One row for each clip or copy that has enough voice in it to be scored."""
 
     features: Floats
     level_db: Floats
@@ -43,6 +42,16 @@ class Dataset:
 
     def __len__(self) -> int:
         return len(self.angry)
+
+    @property
+    def weights(self) -> Floats:
+        """Originals count double. A short piece of an angry turn may not sound angry at all."""
+        certainty = np.where(self.angry & self.augmented, self.duration_s.clip(0.3, 1), 1)
+        return (certainty * np.where(self.augmented, 1, 2)).astype(np.float32)
+
+    def summary(self) -> str:
+        corpora = ", ".join(sorted(set(self.corpus)))
+        return f"{len(set(self.clip))} turns of {len(set(self.speaker))} speakers ({corpora})"
 
     def __getitem__(self, rows: NDArray[Any]) -> Self:
         return type(self)(*(getattr(self, field.name)[rows] for field in fields(self)))
@@ -60,7 +69,7 @@ def extract(
     Smaller corpora get more copies, by the square root of how much smaller they are.
     """
     sizes = Counter(clip.corpus for clip in clips)
-    groups = _speaker_groups(clips, seed)
+    groups = speaker_groups(clips, SESSION_CLIPS, seed)
     cached = Memory(cache, verbose=0).cache(_extract_group)
     code = source_digest(), [sha256(Path(f).read_bytes()).digest() for f in _SOURCES]
     jobs = []
@@ -80,7 +89,7 @@ def extract(
                 rows += [
                     _row(speech, clips[index], copy > 0, sessions + copy, index)
                     for index, speech in zip(group, speeches, strict=True)
-                    if speech.voiced_frames
+                    if speech.voiced_frames >= FEWEST_VOICED_FRAMES
                 ]
             sessions += len(versions)
             progress.update(len(group))
@@ -99,23 +108,12 @@ def _row(speech: Speech, clip: Clip, augmented: bool, session: int, index: int) 
     return *measured, *known, augmented, session, index
 
 
-def _speaker_groups(clips: Sequence[Clip], seed: int) -> list[list[int]]:
-    by_speaker = defaultdict(list)
-    for index in np.random.default_rng(seed).permutation(len(clips)).tolist():
-        by_speaker[clips[index].speaker].append(index)
-    return [
-        group.tolist()
-        for indices in by_speaker.values()
-        for group in np.array_split(indices, -(-len(indices) // SESSION_CLIPS))
-    ]
-
-
 def _extract_group(
     clips: list[Clip], copies: int, seed: tuple[int, int], noises: Sequence[Path], cache_key: object
 ) -> list[list[Speech]]:
     rng = np.random.default_rng(seed)
     recordings = [clip.read() for clip in clips]
-    backgrounds: list[Samples] = [read_audio(path) for path in noises] if copies else []
+    backgrounds = [augmentation.read_background(path) for path in noises if copies]
     versions = [[analyse_samples(samples) for samples in recordings]]
     for _ in range(copies):
         line = augmentation.Line.random(rng, backgrounds)

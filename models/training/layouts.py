@@ -93,7 +93,7 @@ _DOWNLOADS = [
 def read_folder(folder: Path, grades: Grades) -> tuple[str, list[Entry]]:
     """The corpus's name and entries."""
     folder = folder.resolve()
-    files = sorted(path for path in folder.rglob("*") if _is_audio(path.relative_to(folder)))
+    files = _audio_files(folder)
     if not files:
         raise InputError(f"{folder} holds neither a manifest.csv nor any recordings")
     # Someone who has sorted a known corpus into classes means those, and not its file names.
@@ -103,6 +103,18 @@ def read_folder(folder: Path, grades: Grades) -> tuple[str, list[Entry]]:
             if entries := download.entries(folder, waves):
                 return download.name, entries
     return folder.name, [_class_entry(path, folder) for path in files]
+
+
+def recordings_in(source: Path) -> list[Path]:
+    """A folder's recordings at any depth, or else the file itself."""
+    files = _audio_files(source) if source.is_dir() else [source]
+    if not files:
+        raise InputError(f"{source} holds no recordings")
+    return files
+
+
+def _audio_files(folder: Path) -> list[Path]:
+    return sorted(path for path in folder.rglob("*") if _is_audio(path.relative_to(folder)))
 
 
 def _is_audio(path: Path) -> bool:

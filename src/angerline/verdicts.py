@@ -14,15 +14,17 @@ from angerline.events import (
 )
 from angerline.features.catalogue import GROUPS
 from angerline.features.turns import Turn
+from angerline.models.baseline import Baseline
 from angerline.models.escalation import Escalation
 from angerline.models.model import Model
+from angerline.models.screening import skip_reason
 
 
 class Verdicts:
     def __init__(self, model: Model, call_id: str) -> None:
         self.summary = CallSummary()
         self._model, self._call_id = model, call_id
-        self._escalation = Escalation()
+        self._baseline, self._escalation = Baseline(), Escalation()
 
     def judge(self, turn: Turn) -> Iterator[Event]:
         model, summary, speech = self._model, self.summary, turn.speech
@@ -33,20 +35,25 @@ class Verdicts:
             "start_s": turn.start_s,
             "end_s": turn.end_s,
         }
-        if not speech.voiced_frames:
-            if turn.final:
-                summary.turns_skipped += 1
-                yield TurnSkipped(**place, reason="no_speech")
-            return
-
         parts = dict(zip(GROUPS, model.anger.by_group(speech.features).tolist(), strict=True))
-        parts |= {"baseline": 0.0, "bias": model.anger.bias}
-        score = sum(parts.values())
+        parts["bias"] = model.anger.bias
+        own_score = sum(parts.values())
+        parts["baseline"] = self._baseline.shift(model.file.baseline, speech.level_db)
+        score = own_score + parts["baseline"]
         probability, angry = model.probability(score), score >= model.threshold
+
+        speechiness = float(model.speech.score(speech.features))
+        reason = skip_reason(speech, speechiness, angry, self._baseline.dwarfs(speech.level_db))
         if not turn.final:
-            yield TurnInterim(**place, probability=probability, angry=angry)
+            if reason is None:
+                yield TurnInterim(**place, probability=probability, angry=angry)
+            return
+        if reason is not None:
+            summary.turns_skipped += 1
+            yield TurnSkipped(**place, reason=reason)
             return
 
+        self._baseline.learn(own_score, speech.level_db)
         changed = self._escalation.add(score - model.threshold)
         level, escalated = self._escalation.level, self._escalation.escalated
         summary.turns_scored += 1

@@ -4,7 +4,7 @@ import sys
 
 import typer
 
-from angerline.cli import demo, evaluate, features, score, serve, stream, study, watch
+from angerline.cli import adapt, demo, evaluate, features, score, serve, stream, study, train, watch
 from angerline.cli.output import printable
 from angerline.errors import InputError
 
@@ -20,6 +20,8 @@ app.command()(score.score)
 app.command()(stream.stream)
 app.command()(watch.watch)
 app.command()(features.features)
+app.command()(train.train)
+app.command()(adapt.adapt)
 app.command()(evaluate.evaluate)
 app.command()(study.study)
 

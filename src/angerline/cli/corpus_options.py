@@ -29,6 +29,15 @@ LabelMap = Annotated[
     ),
 ]
 MergeRaters = Annotated[Merge, typer.Option("--merge", help="How several raters' labels merge.")]
+Copies = Annotated[
+    int, typer.Option(min=0, max=50, help="Copies of each turn, sent down random telephone lines.")
+]
+Folds = Annotated[int, typer.Option(min=2, help="Folds of speakers, for validation.")]
+Seed = Annotated[int, typer.Option(min=0, help="The same seed and data give the same result.")]
+Cache = Annotated[
+    Path | None,
+    typer.Option(metavar="FOLDER", help="Keep extracted features here, for the next run."),
+]
 
 
 def load(sources: list[Path], label_map: list[str] | None, merge: Merge) -> "list[Corpus]":

@@ -6,7 +6,7 @@ from typing import Annotated
 import typer
 
 from angerline.cli import corpus_options
-from angerline.cli.corpus_options import LabelMap, MergeRaters, Sources
+from angerline.cli.corpus_options import LabelMap, MergeRaters, Seed, Sources
 from angerline.cli.model_options import FalseAlarmRate, ModelFile
 from angerline.cli.output import check_writable, printable
 
@@ -21,7 +21,7 @@ def evaluate(
     false_alarm_rate: FalseAlarmRate = None,
     label: LabelMap = None,
     merge: MergeRaters = "majority",
-    seed: Annotated[int, typer.Option(min=0, help="Decides how turns are made into calls.")] = 0,
+    seed: Seed = 0,
 ) -> None:
     """Test a model on labelled turns, and write a report with plots.
 
@@ -35,7 +35,7 @@ def evaluate(
     from angerline.detector import Detector
     from angerline.models.training.evaluation import Prediction, summarise
     from angerline.models.training.report import headline, render
-    from angerline.models.training.simulation import stream_clips
+    from angerline.simulation import stream_clips
 
     detector = Detector(model, false_alarm_rate=false_alarm_rate)
     clips = [clip for corpus in corpora for clip in corpus.clips]

@@ -28,9 +28,9 @@ RawRate = Annotated[int, typer.Option(help="Samples a second, for audio that has
 
 
 def each_recording(
-    files: list[Path], channel: int | None, encoding: Encoding | None, rate: int
+    files: list[Path], channel: int | None, encoding: Encoding | None, rate: int, fail: bool = True
 ) -> Iterator[tuple[Path, Samples]]:
-    """Yield the files that can be read. Report the others, and exit with 1 after the last."""
+    """Yield the files that can be read. Report the others, and `fail` after the last."""
     from tqdm import tqdm
 
     from angerline.features.audio.files import read_audio
@@ -47,5 +47,5 @@ def each_recording(
             tqdm.write(f"error: {printable(error)}", file=sys.stderr)
         else:
             yield path, samples
-    if failed:
+    if failed and fail:
         raise typer.Exit(1)

@@ -5,16 +5,16 @@ from typing import Annotated
 import typer
 
 from angerline.cli import corpus_options
-from angerline.cli.corpus_options import LabelMap, MergeRaters, Sources
+from angerline.cli.corpus_options import Folds, LabelMap, MergeRaters, Seed, Sources
 
 
 def study(
     sources: Sources,
-    folds: Annotated[int, typer.Option(min=2, help="Folds of speakers.")] = 10,
+    folds: Folds = 10,
     as_json: Annotated[bool, typer.Option("--json", help="Print the tables as JSON.")] = False,
     label: LabelMap = None,
     merge: MergeRaters = "majority",
-    seed: Annotated[int, typer.Option(min=0, help="Decides which speakers share a fold.")] = 0,
+    seed: Seed = 0,
 ) -> None:
     """Find out which features carry anger, and how well they cross languages.
 

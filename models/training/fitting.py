@@ -1,0 +1,104 @@
+"""Train a model: extract, rank, validate, calibrate, and fit to everything."""
+
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+
+import numpy as np
+from numpy.typing import NDArray
+
+from angerline.features.catalogue import FEATURE_NAMES
+from angerline.features.compiler import Floats
+from angerline.models.model_file import SHIPPED, Linear, ModelFile
+from angerline.models.training.calibration import calibrate
+from angerline.models.training.clip import Clip
+from angerline.models.training.dataset import Dataset, extract
+from angerline.models.training.linear import Scaling
+from angerline.models.training.ranking import information_gain_ratio, rank
+from angerline.models.training.sounds import sound_features
+from angerline.models.training.svm import fit_svm
+from angerline.models.training.validation import Rows, check_enough, choose
+
+FEATURE_COUNTS = 100, 300, 800, len(FEATURE_NAMES)
+# C times the total weight of the rows, which suits sets of any size.
+BOLDNESS = 1.0, 3.0, 10.0
+_SOUNDS_FOR_EACH_ROW = 0.2
+_SPEECH_BOLDNESS, _SPEECH_SHARE = 10.0, 0.6
+
+
+def train(
+    clips: Sequence[Clip],
+    sounds: Sequence[Path] = (),
+    *,
+    copies: int = 4,
+    folds: int = 10,
+    seed: int = 0,
+    cache: Path | None = None,
+) -> ModelFile:
+    """Without `sounds` that are not speech, the shipped model's way of telling them is kept."""
+    data = extract(clips, copies, seed, cache, sounds)
+    check_enough(data)
+    if not sounds:
+        return fit(data, data.features[:0], ModelFile.load(SHIPPED).speech, folds, seed)
+    others = sound_features(sounds, round(_SOUNDS_FOR_EACH_ROW * len(data)), seed)
+    return fit(data, others, fit_speech(data, others), folds, seed)
+
+
+def fit(data: Dataset, sounds: Floats, speech: Linear, folds: int = 10, seed: int = 0) -> ModelFile:
+    """`sounds` count as not angry, in case one of them ever passes for speech."""
+
+    def trials(rows: Rows) -> Iterator[tuple[tuple[int, float], Floats]]:
+        problem = _Problem(data[rows], sounds)
+        unseen = problem.scaling(data.features[~rows])
+        for count in FEATURE_COUNTS:
+            fits = problem.solve(count, BOLDNESS)
+            for boldness, (columns, weights, bias) in zip(BOLDNESS, fits, strict=True):
+                yield (count, boldness), unseen[:, columns] @ weights + bias
+
+    (count, boldness), margins = choose(data, folds, seed, trials)
+    calibration = calibrate(margins, data, seed)
+    problem = _Problem(data, sounds)
+    [(columns, weights, bias)] = problem.solve(count, [boldness])
+    slope, intercept = calibration.slope, calibration.intercept
+    return ModelFile(
+        history=[
+            f"Trained on {data.summary()}, with {count} features and C {problem.c(boldness):.2g}. "
+            f"Macro-F1 on held-out speakers: {100 * calibration.macro_f1:.1f}."
+        ],
+        anger=problem.scaling.linear(columns, slope * weights, slope * bias + intercept),
+        speech=speech,
+        **calibration.fields,
+    )
+
+
+def fit_speech(data: Dataset, sounds: Floats) -> Linear:
+    """A second SVM on the same features, which tells speech from other sounds."""
+    scaling = Scaling.of(data.features)
+    table = scaling(np.concatenate((data.features, sounds)))
+    is_speech = np.arange(len(table)) < len(data)
+    weights = np.where(is_speech, _SPEECH_SHARE / len(data), (1 - _SPEECH_SHARE) / len(sounds))
+    fitted = fit_svm(table, is_speech, _SPEECH_BOLDNESS, weights)
+    return scaling.linear(np.arange(table.shape[1]), *fitted)
+
+
+class _Problem:
+    """All that is learned from one set of rows before an SVM is: the scaling and the ranking."""
+
+    def __init__(self, data: Dataset, sounds: Floats) -> None:
+        self.scaling = Scaling.of(data.features)
+        self._ranking = rank(information_gain_ratio(data.features, data.angry))
+        self._table = self.scaling(np.concatenate((data.features, sounds)))
+        self._angry = np.append(data.angry, np.zeros(len(sounds), bool))
+        self._weights = np.append(data.weights, np.ones(len(sounds), np.float32))
+
+    def c(self, boldness: float) -> float:
+        return boldness / float(self._weights.sum())
+
+    def solve(
+        self, count: int, boldnesses: Sequence[float]
+    ) -> Iterator[tuple[NDArray[np.intp], Floats, float]]:
+        """The best `count` columns, their weights and the bias. Each fit starts from the last."""
+        columns, fitted = np.sort(self._ranking[:count]), None
+        table = self._table.take(columns, axis=1)
+        for boldness in boldnesses:
+            fitted = fit_svm(table, self._angry, self.c(boldness), self._weights, fitted)
+            yield columns, *fitted

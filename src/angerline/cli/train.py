@@ -1,0 +1,45 @@
+"""`angerline train`"""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from angerline.cli import corpus_options, model_options
+from angerline.cli.corpus_options import Cache, Copies, Folds, LabelMap, MergeRaters, Seed, Sources
+from angerline.cli.output import check_writable
+
+
+def train(
+    sources: Sources,
+    output: model_options.Output = Path("model.json"),
+    sounds: Annotated[
+        Path | None,
+        typer.Option(
+            metavar="FOLDER",
+            exists=True,
+            help="Recordings that are not speech: to tell from it, and to mix in as background.",
+            show_default="keep what the shipped model knows of them",
+        ),
+    ] = None,
+    label: LabelMap = None,
+    merge: MergeRaters = "majority",
+    copies: Copies = 4,
+    folds: Folds = 10,
+    seed: Seed = 0,
+    cache: Cache = None,
+) -> None:
+    """Train a model from scratch on labelled turns.
+
+    With fewer than a few thousand turns, `angerline adapt --labelled` usually does better.
+    """
+    check_writable(output)
+    corpora = corpus_options.load(sources, label, merge)
+
+    from angerline.models.training import fitting
+    from angerline.models.training.layouts import recordings_in
+
+    clips = [clip for corpus in corpora for clip in corpus.clips]
+    others = recordings_in(sounds) if sounds else []
+    model = fitting.train(clips, others, copies=copies, folds=folds, seed=seed, cache=cache)
+    model_options.save(model, output)
