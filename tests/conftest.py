@@ -1,10 +1,19 @@
 import os
+import subprocess
+import sys
 from pathlib import Path
 
 import pytest
 
+from angerline import Detector
 from tests.servers import running_server
 from tests.support import require
+
+
+def pytest_sessionstart():
+    """Fill the kernel cache. The process that compiles may round a last bit unlike the rest."""
+    if "PYTEST_XDIST_WORKER" not in os.environ:
+        subprocess.run([sys.executable, "-c", "import angerline; angerline.Detector()"], check=True)
 
 
 @pytest.fixture(scope="session")
@@ -21,3 +30,8 @@ def server():
     """A real service with the default settings, shared by every test that asks for it."""
     with running_server() as running:
         yield running
+
+
+@pytest.fixture(scope="session")
+def detector():
+    return Detector()
