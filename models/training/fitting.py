@@ -18,6 +18,7 @@ from angerline.models.training.sounds import sound_features
 from angerline.models.training.svm import fit_svm
 from angerline.models.training.validation import Rows, check_enough, choose
 
+COPIES = 4
 FEATURE_COUNTS = 100, 300, 800, len(FEATURE_NAMES)
 # C times the total weight of the rows, which suits sets of any size.
 BOLDNESS = 1.0, 3.0, 10.0
@@ -29,7 +30,7 @@ def train(
     clips: Sequence[Clip],
     sounds: Sequence[Path] = (),
     *,
-    copies: int = 4,
+    copies: int = COPIES,
     folds: int = 10,
     seed: int = 0,
     cache: Path | None = None,
@@ -39,6 +40,10 @@ def train(
     check_enough(data)
     if not sounds:
         return fit(data, data.features[:0], ModelFile.load(SHIPPED).speech, folds, seed)
+    return fit_with_sounds(data, sounds, folds, seed)
+
+
+def fit_with_sounds(data: Dataset, sounds: Sequence[Path], folds: int, seed: int = 0) -> ModelFile:
     others = sound_features(sounds, round(_SOUNDS_FOR_EACH_ROW * len(data)), seed)
     return fit(data, others, fit_speech(data, others), folds, seed)
 

@@ -1,0 +1,23 @@
+"""Measure accuracy, and write the figures into docs/model-card.md."""
+
+import argparse
+from pathlib import Path
+
+from load_tests.accuracy import adapting, calls, false_alarms, held_out, turns
+from load_tests.page import PAGE, with_block
+
+CARD = PAGE.with_name("model-card.md")
+PARTS = turns.unheard, turns.lines, calls.escalation, false_alarms.false_alarms, adapting.adapting
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser("python -m load_tests.accuracy", description=__doc__)
+    parser.add_argument("corpora", type=Path, help="holds a folder for each corpus")
+    trials = held_out.train_all(parser.parse_args().corpora)
+    for part in PARTS:
+        figures = part(trials)
+        CARD.write_text(with_block(CARD.read_text(), part.__name__, figures))
+
+
+if __name__ == "__main__":
+    main()
