@@ -2,7 +2,7 @@ PYTHON ?= python3
 CORPORA ?= ../shared/corpora
 BIN := .venv/bin
 
-.PHONY: run demo test lint bench drills
+.PHONY: run demo test lint bench drills accuracy model
 
 run: .venv/installed  ## Serve on http://127.0.0.1:8000
 	$(BIN)/angerline serve
@@ -24,6 +24,13 @@ bench: .venv/installed-bench  ## Measure everything, or some PARTS, into docs/pe
 
 drills: .venv/installed-dev
 	$(BIN)/python -m load_tests $(CORPORA) drills memory
+
+accuracy: .venv/installed-dev  ## Measure it into docs/model-card.md
+	$(BIN)/python -m load_tests.accuracy $(CORPORA)
+
+model: .venv/installed  ## Rebuild the shipped model
+	$(BIN)/angerline train $(addprefix $(CORPORA)/,crema-d emodb banglaser) \
+		--sounds $(CORPORA)/noise --output models/pretrained/default.json
 
 $(BIN)/python:
 	$(PYTHON) -m venv .venv
