@@ -2,9 +2,10 @@
 
 from angerline.models.odds import sigmoid
 
-_ESCALATE_AT, _CALM_AT = 4.0, 1.0
-_MOST_FOR, _MOST_AGAINST = 3.0, 2.0  # so one turn never decides, either way
-_CEILING = 6.0
+# Chosen on corpora that training left out, so that 2% of calm calls of six turns escalate.
+_NEAR_MISS = 1.2  # a turn this far under the threshold is still more like anger than not
+_MOST_FROM_ONE_TURN = 2.0  # so one turn never decides, either way
+_ESCALATE_AT, _CALM_AT, _CEILING = 4.0, 1.0, 6.0
 
 
 class Escalation:
@@ -13,6 +14,7 @@ class Escalation:
     def __init__(self) -> None:
         self.escalated = False
         self._evidence = 0.0
+        self._room = 0.0
 
     @property
     def level(self) -> float:
@@ -20,8 +22,13 @@ class Escalation:
 
     def add(self, above_threshold: float) -> bool:
         """Count one turn, and say whether that changed `escalated`."""
-        step = min(max(above_threshold + 1.0, -_MOST_AGAINST), _MOST_FOR)
-        self._evidence = min(max(self._evidence + step, 0.0), _CEILING)
+        # Near misses add to the anger around them, but alone they stop short of escalating.
+        if above_threshold >= 0:
+            self._room = _CEILING
+        elif not self._evidence:
+            self._room = _ESCALATE_AT - _NEAR_MISS
+        step = min(max(above_threshold + _NEAR_MISS, -_MOST_FROM_ONE_TURN), _MOST_FROM_ONE_TURN)
+        self._evidence = min(max(self._evidence + step, 0.0), self._room)
         before = self.escalated
         self.escalated = self._evidence > _CALM_AT if before else self._evidence >= _ESCALATE_AT
         return self.escalated != before

@@ -1,13 +1,21 @@
 """What `angerline adapt` gains on a corpus that training left out.
 
-Half of its speakers stand for an operator's recordings and the rest for later calls; then they swap.
+Half of its speakers stand for an operator's recordings and the rest for later calls, and then
+they swap.
 """
 
 from collections.abc import Callable, Iterator
+from dataclasses import replace
+from pathlib import Path
+from tempfile import TemporaryDirectory
 
 import numpy as np
+import soundfile
+from numpy.typing import ArrayLike
+from scipy import signal
 
 from angerline.detector import Detector
+from angerline.features.audio.codecs import SAMPLE_RATE
 from angerline.features.extraction import analyse_samples
 from angerline.models.model_file import ModelFile
 from angerline.models.training.adaptation import recentre, refine
@@ -22,26 +30,45 @@ from load_tests.accuracy.turns import Results
 from load_tests.page import table
 
 TURNS = 300
+_LINES = {
+    "As recorded": ([1], [1]),
+    "Muffled": signal.butter(2, 900, fs=SAMPLE_RATE),
+    "Tinny": ([1, -1], [1]),
+}
 
 Adapt = Callable[[Trial, list[Clip]], ModelFile]
 
 
 def adapting(held_out: HeldOut) -> str:
     ways: dict[str, Adapt] = {
-        "As trained": lambda trial, _: trial.model,
-        f"Re-centred on up to {TURNS} unlabelled turns, {IVR_BASE_RATE:.0%} angry": _recentred,
-        f"Refined on up to {TURNS} labelled turns": _refined,
+        "as trained": lambda trial, _: trial.model,
+        "`adapt`": _recentred,
+        "`adapt --labelled`": _refined,
     }
 
     def rows() -> Iterator[tuple[str, ...]]:
-        for name, adapt in ways.items():
-            found = [_after(adapt, trial).figures(c) for c, trial in held_out.corpus.items()]
-            yield (
-                name,
-                *(f"{f1:.1f} ({ece:.3f})" for f1, _, ece in (*found, np.mean(found, axis=0))),
-            )
+        for line, response in _LINES.items():
+            trials = [
+                _heard_through(response, one, Path(folder)) for one in held_out.corpus.values()
+            ]
+            for name, adapt in ways.items():
+                found = [_figures(_after(adapt, trial)) for trial in trials]
+                cells = (f"{f1:.1f} ({alarms:.0%})" for f1, alarms in (*found, np.mean(found, 0)))
+                yield line, name, *cells
 
-    return table(("Macro-F1 (ECE)", *held_out.corpus, "mean"), rows())
+    with TemporaryDirectory() as folder:
+        return table(("Line", "Model", *held_out.corpus, "mean"), rows())
+
+
+def _heard_through(response: tuple[ArrayLike, ArrayLike], trial: Trial, folder: Path) -> Trial:
+    clips = [replace(clip, path=folder / clip.path.name) for clip in trial.clips]
+    for clip, samples in zip(clips, trial.audio.values(), strict=True):
+        soundfile.write(clip.path, signal.lfilter(*response, samples), SAMPLE_RATE, "FLOAT")
+    return replace(trial, clips=clips)
+
+
+def _figures(results: Results) -> tuple[float, float]:
+    return results.macro_f1(results.corpus[0]), float(results.verdict[~results.angry].mean())
 
 
 def _after(adapt: Adapt, trial: Trial) -> Results:

@@ -75,8 +75,9 @@ def lines(held_out: HeldOut) -> str:
     changes: dict[str, Change] = {
         "GSM 06.10": _joined(augmentation.through_gsm),
         "AMR-NB, 7.4 kbit/s": _joined(_through_amr),
-        "White noise at 15 dB": lambda all: [augmentation.add_noise(x, hiss, 15, rng) for x in all],
+        "White noise at 15 dB": _each(lambda clip: augmentation.add_noise(clip, hiss, 15, rng)),
         "5% of packets lost": _joined(lambda tape: augmentation.lose_packets(tape, 0.05, rng)),
+        "Hard clipping at 1.5 times the RMS": _each(_clipped),
     }
     clean = stream(held_out.speakers)
 
@@ -90,6 +91,10 @@ def lines(held_out: HeldOut) -> str:
     return f"{losses}\n\nOn a line that is 12 dB fainter, {same:.1%} of verdicts are the same."
 
 
+def _each(line: Callable[[Samples], Samples]) -> Change:
+    return lambda clips: list(map(line, clips))
+
+
 def _joined(line: Callable[[Samples], Samples]) -> Change:
     """Send all clips down the line at once, since a codec is slow to start."""
 
@@ -98,6 +103,11 @@ def _joined(line: Callable[[Samples], Samples]) -> Change:
         return np.split(line(np.concatenate(clips)), ends)[:-1]
 
     return change
+
+
+def _clipped(samples: Samples) -> Samples:
+    limit = 1.5 * augmentation.rms(samples)
+    return samples.clip(-limit, limit)
 
 
 def _through_amr(samples: Samples) -> Samples:

@@ -18,12 +18,15 @@ from angerline.models.training.svm import fit_svm
 from angerline.models.training.validation import Rows, check_enough, choose
 
 FEWEST_TURNS = 50
+# On any new line a model is less sure, so calm turns rightly score up to this much higher than in
+# training. Taking that out too cost 3 points of macro-F1 on corpora that training left out.
+_USUAL_RISE = 1.0
 # From a slight correction to letting the new turns rewrite them.
 _BOLDNESS = 0.03, 0.1, 0.3, 1.0, 3.0
 
 
 def recentre(model: Model, calls: Iterable[Iterable[Speech]], angry_share: float) -> ModelFile:
-    """Shift all scores, so that the typical calm turn of these calls scores as in training."""
+    """Shift all scores, so that the typical calm turn of these calls scores about as in training."""
     heard = [list(_own_scores(model, call)) for call in calls]
     own = [score for call in heard for score, _ in call]
     if len(own) < FEWEST_TURNS:
@@ -31,7 +34,8 @@ def recentre(model: Model, calls: Iterable[Iterable[Speech]], angry_share: float
             f"the recordings hold {len(own)} turns of speech, and {FEWEST_TURNS} are needed"
         )
     file = model.file
-    shift = file.calm_own_score - float(np.quantile(own, (1 - angry_share) / 2))
+    rise = float(np.quantile(own, (1 - angry_share) / 2)) - file.calm_own_score
+    shift = min(max(rise, 0), _USUAL_RISE) - rise
 
     scores = []
     for call in heard:

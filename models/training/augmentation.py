@@ -32,6 +32,7 @@ class Line:
     snr_db: float
     suppression: float  # of noise: the share of the mean spectrum that is taken for it
     compression: float  # 0 leaves dynamics alone, 1 would flatten them, and below 0 widens them
+    level_db: float  # into the codec, which clips the loudest
     gsm: bool
     packet_loss: float
 
@@ -46,6 +47,7 @@ class Line:
             snr_db=rng.uniform(10, 60),
             suppression=10 ** rng.uniform(-2, -0.3) if rng.random() < 0.4 else 0.0,
             compression=rng.uniform(-0.5, 0.4) if rng.random() < 0.4 else 0.0,
+            level_db=rng.uniform(-14, -1) if rng.random() < 0.12 else rng.uniform(-32, -14),
             gsm=rng.random() < 0.2,
             packet_loss=rng.uniform(0, 0.06) if rng.random() < 0.2 else 0.0,
         )
@@ -57,7 +59,7 @@ class Line:
         audio = add_noise(audio, self.noise, self.snr_db, rng)
         level = rms(audio)
         audio = _compress(_suppress_noise(audio / level, self.suppression), self.compression)
-        audio *= 10 ** (rng.uniform(-32, -14) / 20) / rms(audio)  # the loudest of these clip
+        audio = (audio * (10 ** (self.level_db / 20) / rms(audio))).clip(-1, 1)
         scale = level / rms(audio)
         audio = through_gsm(audio) if self.gsm else audio
         audio = decode(encode(audio, "mulaw"), "mulaw")
