@@ -26,7 +26,7 @@ _BOLDNESS = 0.03, 0.1, 0.3, 1.0, 3.0
 
 
 def recentre(model: Model, calls: Iterable[Iterable[Speech]], angry_share: float) -> ModelFile:
-    """Shift all scores, so that the typical calm turn of these calls scores about as in training."""
+    """Shift all scores, so that these calls' typical calm turn scores about as in training."""
     heard = [list(_own_scores(model, call)) for call in calls]
     own = [score for call in heard for score, _ in call]
     if len(own) < FEWEST_TURNS:
