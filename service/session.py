@@ -109,6 +109,8 @@ class Session:
 
     def fail(self, error: Exception) -> None:
         if isinstance(error, InputError):
+            if self.closed:  # packets that were already on their way repeat the first fault
+                return
             self._shared.stats.count("errors_protocol")
             logger.warning("stream refused", extra=self._details(cause=str(error)))
             code = error.close_code if isinstance(error, ProtocolError) else CloseCode.POLICY

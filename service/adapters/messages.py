@@ -49,9 +49,8 @@ def object_at(message: Mapping[str, Any], name: str) -> JsonObject:
     """The object under `name`, which is empty if the peer left it out."""
     value = message.get(name) or {}
     if not isinstance(value, dict):
-        raise ProtocolError(
-            f"{name} must be a JSON object, not {quoted(value)}", CloseCode.INVALID_DATA
-        )
+        # Not quoted, since the cause is logged and custom parameters may hold secrets.
+        raise ProtocolError(f"{name} must be a JSON object", CloseCode.INVALID_DATA)
     return value
 
 

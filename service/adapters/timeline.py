@@ -30,7 +30,7 @@ class Timeline:
             if self._started and chunk > self._next_chunk - RESTART_PACKETS:
                 return ()  # sent twice, or too late to use
             items += self.flush() if self._started else ()
-            self._next_chunk = chunk
+            self._next_chunk, self._next_ms = chunk, None  # its clock may have begun again too
         self._early[chunk] = (timestamp, audio)
         while self._next_chunk in self._early or len(self._early) > REORDER_PACKETS:
             items += self._release_earliest()

@@ -147,3 +147,12 @@ async def test_real_anger_escalates_and_real_calm_does_not(server, corpora):
         audio = b"".join(encode(read_audio(clip), "mulaw") + b"\xff" * 8000 for clip in clips)
         events = await wire.whole_call(server, audio=audio)
         assert events[-1]["summary"]["escalated"] == escalates
+
+
+async def test_a_refused_stream_is_logged_once_however_much_more_it_had_sent(server):
+    not_utf8 = b"\x81\x81\0\0\0\0\xff"  # a masked text frame that holds a mu-law sample
+    before = server.log().count("not UTF-8")
+    async with wire.call(server) as call:
+        call.transport.write(not_utf8 * 50)
+        assert types(await read(call)) == ["call.started", "call.ended", "error"]
+    assert server.log().count("not UTF-8") == before + 1

@@ -1,6 +1,7 @@
 """Every protocol, against a real service."""
 
 import asyncio
+import base64
 import json
 from contextlib import suppress
 from random import Random
@@ -14,6 +15,7 @@ from angerline.client import Client, ServiceError
 from angerline.client.connection import bearer, open_socket, socket_url
 from angerline.client.platforms import PLATFORMS, Genesys, Telnyx, Twilio
 from angerline.features.audio.codecs import SAMPLE_RATE, decode, encode
+from tests.end_to_end import wire
 from tests.end_to_end.calls import (
     KEY,
     SECRET,
@@ -183,3 +185,25 @@ async def test_damaged_streams_leak_no_call_and_change_no_other(deployment, expe
     assert "stream refused" in deployment.log()
     assert "Traceback" not in deployment.log()
     assert KEY not in deployment.log()
+
+
+async def test_gaps_still_keep_time_after_a_streams_counters_begin_again(server):
+    call_id, payload = wire.new_id(), base64.b64encode(b"\xff" * 160).decode()
+    places = [(chunk, 20 * chunk) for chunk in range(1, 101)] + [(1, 20), (2, 1040)]
+    async with wire.socket(server, f"/v1/events?call_id={call_id}") as subscriber:
+        async with wire.socket(server, "/v1/twilio") as stream:
+            await stream.send(json.dumps({"event": "start", "start": {"callSid": call_id}}))
+            for chunk, timestamp in places:
+                media = {"chunk": chunk, "timestamp": timestamp, "payload": payload}
+                await stream.send(json.dumps({"event": "media", "media": media}))
+        *_, ended = await wire.read(subscriber, until="call.ended")
+    assert ended["summary"]["duration_s"] == pytest.approx(0.02 * len(places) + 1)
+
+
+async def test_parameters_in_the_wrong_shape_are_refused_without_being_logged(server):
+    start = {"callSid": wire.new_id(), "customParameters": [{"phone": "+15550100"}]}
+    async with wire.socket(server, "/v1/twilio") as stream:
+        await stream.send(json.dumps({"event": "start", "start": start}))
+        await wire.read(stream)
+    assert "customParameters must be a JSON object" in stream.close_reason
+    assert "+15550100" not in server.log()
