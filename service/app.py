@@ -1,6 +1,7 @@
 """The HTTP routes. WebSockets never reach this application: see `websocket_routes`."""
 
 import asyncio
+import logging
 from collections.abc import AsyncIterator
 from typing import Annotated, Any, Literal
 
@@ -12,6 +13,7 @@ from prometheus_client import CONTENT_TYPE_LATEST, generate_latest
 from pydantic import BaseModel, Field, TypeAdapter
 from starlette.exceptions import HTTPException
 from starlette.requests import ClientDisconnect
+from starlette.types import ASGIApp, Receive, Scope, Send
 
 from angerline.errors import InputError
 from angerline.events import Event, TurnScored, TurnSkipped
@@ -23,6 +25,8 @@ from angerline.service.metrics import NodeCollector
 from angerline.service.refusal import ErrorMessage, Refusal
 from angerline.service.uploads import RecordingOptions, ScoredRecording, Uploads
 from angerline.service.worker import Worker
+
+logger = logging.getLogger(__name__)
 
 KEEP_ALIVE_S = 15
 CALLS_AT_ONCE = 16
@@ -125,7 +129,7 @@ async def _subscription(
     after: str | None = None,
     last_event_id: Annotated[str | None, Header()] = None,
 ) -> AsyncIterator[Subscription]:
-    worker.check_room_for_subscriber()
+    worker.check_ready_for_subscriber()
     subscription = worker.bus.log.subscribe(call_id or (), types or (), last_event_id or after)
     try:
         yield subscription
@@ -195,6 +199,20 @@ async def _refuse(request: Request, error: Exception) -> Response:
     return _response(refusal)
 
 
+def _refuse_lost_upgrades(app: ASGIApp) -> ASGIApp:
+    """A WebSocket handshake arrives here only if something on its way has taken headers off."""
+    cause = "this handshake asks for no WebSocket; let the proxy pass on Upgrade and Connection"
+
+    async def checked(scope: Scope, receive: Receive, send: Send) -> None:
+        if "sec-websocket-key" in Request(scope).headers:
+            logger.warning("handshake refused", extra={"cause": cause})
+            await _response(Refusal(400, cause))(scope, receive, send)
+        else:
+            await app(scope, receive, send)
+
+    return checked
+
+
 def create_app(worker: Worker) -> FastAPI:
     # The interactive pages are off because they load scripts from other hosts.
     app = FastAPI(title="angerline", version=VERSION, docs_url=None, redoc_url=None)
@@ -206,6 +224,7 @@ def create_app(worker: Worker) -> FastAPI:
         app.include_router(router, responses={"4XX": {"model": ErrorMessage}})
     for kind in (Refusal, HTTPException, RequestValidationError, InputError, ClientDisconnect):
         app.add_exception_handler(kind, _refuse)
+    app.add_middleware(_refuse_lost_upgrades)
     app.openapi()  # built now, and not while calls are waiting
     add_dashboard(app)
     return app

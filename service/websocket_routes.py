@@ -63,7 +63,7 @@ class WebSocketRoutes:
         query = QueryParams(query_string)
         if _EVENTS.fullmatch(path):
             worker.access.check("read", headers)
-            worker.check_room_for_subscriber()
+            worker.check_ready_for_subscriber()
             after = headers.get("last-event-id") or query.get("after")
             return EventSocket(worker, self.open_sockets, query, after)
         if match := _NATIVE.fullmatch(path):

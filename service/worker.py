@@ -74,7 +74,11 @@ class Worker:
         self.stats.set("active_calls", len(self._connections))
         return connection
 
-    def check_room_for_subscriber(self) -> None:
+    def check_ready_for_subscriber(self) -> None:
+        if self.bus.log.closed:
+            raise Refusal(503, "this node is shutting down; try again")
+        if not self.bus.knows_the_present:
+            raise Refusal(503, "this node has not yet read the events in Redis; try again")
         if len(self.bus.log.subscriptions) >= self.settings.max_subscribers:
             raise Refusal(503, "this worker has as many subscribers as it takes; try again")
 

@@ -106,6 +106,7 @@ class Subscription:
 class EventLog:
     def __init__(self, limit: int, start: Position) -> None:
         self.subscriptions: set[Subscription] = set()
+        self.closed = False
         self._limit = limit
         self._records: deque[Record] = deque()
         self._floor = start  # everything after this position is kept
@@ -138,11 +139,14 @@ class EventLog:
         types = {name for listed in types for name in listed.split(",")}
         if not types <= set(get_args(EventType)):
             raise InputError(f"`type` must be among {', '.join(get_args(EventType))}")
+        if EVERY_CALL in call_ids:
+            raise InputError("`call_id` is empty; leave it out to follow every call")
         position = parse_id(after) if after else self.head
         if position[0] > time.time() * 1000 + CLOCK_SKEW_MS:
             raise InputError("`after` is not an id that this service has given out")
         subscription = Subscription(set(call_ids), types, position, self._limit + 1)
-        if ORIGIN < position < self._floor:
+        # "0" asks for whatever is kept, while "0-0" is the id of a log that was still empty.
+        if position < self._floor and after != "0":
             subscription.offer(MISSED)
         first = bisect_right(self._records, position, key=lambda record: record.position)
         for record in islice(self._records, first, None):
@@ -161,6 +165,7 @@ class EventLog:
 
     def close(self) -> None:
         """Let each subscriber finish with what it has queued."""
+        self.closed = True
         for subscription in self.subscriptions:
             subscription.closed = True
             subscription.wakeup.set()

@@ -89,6 +89,7 @@ class RedisBus(Bus):
             )
         except ValueError:
             raise InputError("--redis-url must look like redis://HOST:PORT/DATABASE") from None
+        self.knows_the_present = False
         self._stats = stats
         self._limit = settings.kept_events
         self._outbox: deque[Entry] = deque()
@@ -201,6 +202,7 @@ class RedisBus(Bus):
                 self.log.skip_to(previous)
             self._deliver(parse_id(message_id), Entry(*orjson.loads(fields["entry"])))
         if len(messages) < BATCH:
+            self.knows_the_present = True
             self._caught_up.set()
 
     async def _reload_live_calls(self) -> None:

@@ -69,6 +69,13 @@ async def test_a_bad_filter_is_named(server, http, query, cause):
     assert (response.status_code, response.json()) == (400, error)
 
 
+async def test_an_empty_call_id_is_refused_and_never_doubles_an_event(server):
+    call_id = wire.new_id()
+    async with wire.socket(server, f"/v1/events?call_id=&call_id={call_id}") as subscriber:
+        await wire.whole_call(server, call_id, b"\xff" * 160)
+        assert wire.types(await read(subscriber, until="call.ended")) == ["error"]
+
+
 async def test_a_list_of_calls_is_whole_however_many_pieces_it_takes(server, http):
     call_ids = [wire.new_id() for _ in range(2 * CALLS_AT_ONCE + 1)]
     for call_id in call_ids:
@@ -143,6 +150,15 @@ async def test_an_unknown_socket_route_lists_the_known_ones(server):
         await wire.socket(server, "/v1/twillio")
     assert refusal.value.response.status_code == 404
     assert b"twilio" in refusal.value.response.body
+
+
+@pytest.mark.parametrize("path", ["/v1/twilio", "/v1/calls/c/audio", "/v1/events"])
+async def test_a_proxy_that_drops_the_upgrade_is_named(server, http, path):
+    handshake = {"Sec-WebSocket-Key": "dGhlIHNhbXBsZSBub25jZQ==", "Sec-WebSocket-Version": "13"}
+    async with http.stream("GET", path, headers=handshake) as response:
+        assert response.status_code == 400
+        assert b"proxy" in await response.aread()
+    assert "Upgrade and Connection" in server.log()
 
 
 async def test_a_subscriber_that_stops_reading_holds_up_nobody_and_loses_nothing(server):

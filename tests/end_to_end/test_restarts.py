@@ -70,6 +70,47 @@ async def test_sigterm_lets_calls_finish_then_scores_and_delivers_the_rest(recei
     assert types(receiver.events("cut")) == ["call.ended"]
 
 
+async def test_a_node_that_has_let_its_subscribers_go_takes_no_more():
+    with (
+        receiving([503] * 4) as slow,  # its retries keep the node up after its last event
+        running_server(**webhooks_to(slow)) as server,
+    ):
+        async with wire.socket(server, "/v1/events") as subscriber, wire.call(server):
+            server.process.terminate()
+            await read(subscriber)
+        with pytest.raises(InvalidStatus, match="503"):
+            await wire.socket(server, "/v1/events")
+        server.process.kill()
+
+
+async def test_a_node_that_starts_without_redis_never_passes_old_events_off_as_new(tmp_path):
+    with running_redis(str(tmp_path)) as redis:
+        with running_server(redis_url=redis.url) as earlier:
+            await wire.whole_call(earlier, "old", open_turn())
+        redis.stop()
+        with running_server(redis_url=redis.url) as server:
+            with pytest.raises(InvalidStatus, match="503"):
+                await wire.socket(server, "/v1/events")
+            redis.start()
+            await eventually(lambda: server.health()["status"] == "ok")
+            async with wire.socket(server, "/v1/events") as subscriber:
+                await wire.whole_call(server, "new", open_turn())
+                events = await read(subscriber, until="call.ended")
+    assert {event["call_id"] for event in events} == {"new"}
+
+
+async def test_the_first_subscriber_of_a_new_cluster_is_told_what_it_missed():
+    with running_redis() as redis, running_server(redis_url=redis.url, kept_events=4) as server:
+        async with wire.socket(server, "/v1/events?type=call.ended") as subscriber:
+            start = subscriber.response.headers["Last-Event-ID"]
+            for _ in range(3):
+                await wire.whole_call(server, audio=b"\xff" * 160)
+                await read(subscriber, until="call.ended")
+        for after, is_told in (start, True), ("0", False):
+            async with wire.socket(server, f"/v1/events?after={after}") as resumed:
+                assert ("events.missed" in types(await read(resumed, "call.ended"))) == is_told
+
+
 def test_a_port_in_use_is_named():
     with socket.create_server(("127.0.0.1", 0)) as taken:
         port = taken.getsockname()[1]
