@@ -128,3 +128,20 @@ async def test_a_mistake_is_raised_and_not_retried(server):
     for url in ("127.0.0.1:8000", "http://", "http://127.0.0.1:port"):
         with pytest.raises(InputError, match="must look like"):
             await empty_call(url, "c")
+
+
+async def test_an_empty_call_id_is_not_taken_for_every_call(server):
+    async with Client(server.url).subscribe(call_id="") as feed:
+        await empty_call(server.url, str(uuid4()))
+        with pytest.raises(ServiceError, match="call_id"):
+            await take(feed, 1)
+
+
+async def test_leaving_a_subscription_ends_the_task_that_reads_it(server):
+    async def follow():
+        return [event async for event in feed]
+
+    async with Client(server.url).subscribe(call_id=str(uuid4())) as feed:
+        following = asyncio.create_task(follow())
+        await asyncio.sleep(0)
+    assert await asyncio.wait_for(following, 10) == []

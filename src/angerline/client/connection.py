@@ -38,7 +38,8 @@ def socket_url(service_url: str, path: str, query: Mapping[str, object]) -> str:
     scheme, _, address = service_url.partition("://")
     if scheme not in _SOCKET_SCHEMES:
         raise InputError(f"the service's URL must look like {DEFAULT_URL}")
-    pairs = urlencode({name: value for name, value in query.items() if value}, doseq=True)
+    given = {name: value for name, value in query.items() if value is not None}
+    pairs = urlencode(given, doseq=True)
     return f"{_SOCKET_SCHEMES[scheme]}://{address.rstrip('/')}{path}{'?' * bool(pairs)}{pairs}"
 
 

@@ -21,6 +21,7 @@ class Subscription:
     """Every event from entering `async with` onwards, once each and in order.
 
     The first connection must succeed. Later ones are retried for as long as that can help.
+    Leaving `async with` ends the iteration, in whichever task it runs.
     """
 
     def __init__(
@@ -30,12 +31,15 @@ class Subscription:
         self._connect = connect
         self._reader: EventReader | None = None
         self._retry_s = FIRST_RETRY_S
+        self._left = False
 
     async def __aenter__(self) -> Self:
+        self._left = False
         await self._open()
         return self
 
     async def __aexit__(self, *_: object) -> None:
+        self._left = True
         if self._reader:
             await self._reader.socket.close()
 
@@ -43,26 +47,31 @@ class Subscription:
         return self
 
     async def __anext__(self) -> Event | EventsMissed:
-        while True:
+        while not self._left:
             try:
-                event = await (self._reader or await self._open()).next()
+                if self._reader is None:
+                    await self._open()
+                    continue
+                event = await self._reader.next()
             except ServiceError as error:
                 if not error.retryable:
                     raise
-                await self._wait_to_retry(error)
+                if not self._left:
+                    await self._wait_to_retry(error)
                 continue
             self._retry_s = FIRST_RETRY_S
             if not isinstance(event, EventsMissed):
                 self.last_id = event.id
             return event
+        await self.__aexit__()  # another task may have left while this one was reconnecting
+        raise StopAsyncIteration
 
-    async def _open(self) -> EventReader:
+    async def _open(self) -> None:
         socket = await self._connect(self.last_id)
         assert socket.response
         # Without this, a drop before the first event would leave nowhere to resume from.
         self.last_id = self.last_id or socket.response.headers.get("Last-Event-ID")
         self._reader = EventReader(socket)
-        return self._reader
 
     async def _wait_to_retry(self, error: ServiceError) -> None:
         if self._reader:
