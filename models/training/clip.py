@@ -11,6 +11,7 @@ from angerline.features.audio.codecs import Samples
 from angerline.features.audio.files import read_audio
 
 MAX_CLIP_SECONDS = 600
+_FAULTS_SHOWN = 10
 
 
 @dataclass
@@ -51,6 +52,12 @@ class Clip:
             end_s=self.end_s,
             max_seconds=MAX_CLIP_SECONDS,
         )
+
+
+def first_few(faults: Sequence[str]) -> list[str]:
+    """Enough of a corpus's faults to mend in one go, without flooding the terminal."""
+    rest = len(faults) - _FAULTS_SHOWN
+    return [*faults[:_FAULTS_SHOWN], f"and {rest} more"] if rest > 0 else list(faults)
 
 
 def speaker_groups(clips: Sequence[Clip], most: int, seed: int) -> list[list[int]]:

@@ -1,7 +1,8 @@
 """The figures of an evaluation, from a table of predictions."""
 
+import re
 from bisect import bisect
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -47,6 +48,7 @@ class Figures:
 @dataclass(frozen=True)
 class Evaluation:
     model: str
+    history: list[str]
     corpora: list[dict[str, object]]
     warnings: list[str]
     overall: Figures
@@ -63,7 +65,7 @@ def summarise(
     predictions: Sequence[Prediction],
     model: str,
     corpora: Sequence[Corpus],
-    warnings: Sequence[str] = (),
+    history: Sequence[str] = (),
 ) -> Evaluation:
     scored = [one for one in predictions if one.probability is not None]
     if not scored:
@@ -74,6 +76,7 @@ def summarise(
     by_length = _breakdown(scored, _length)
     return Evaluation(
         model=model,
+        history=list(history),
         corpora=[
             {
                 "name": one.name,
@@ -83,7 +86,7 @@ def summarise(
             }
             for one in corpora
         ],
-        warnings=list(warnings),
+        warnings=list(_warnings(corpora, history)),
         overall=overall,
         unscored_turns=len(predictions) - len(scored),
         base_rate=metrics.IVR_BASE_RATE,
@@ -99,6 +102,17 @@ def summarise(
             "label": _breakdown(predictions, lambda one: one.clip.label),
         },
     )
+
+
+def _warnings(corpora: Sequence[Corpus], history: Sequence[str]) -> Iterator[str]:
+    # A model's history names its corpora, but not their speakers.
+    lists = re.findall(r" speakers \((.*)\)[,.] ", "\n".join(history))
+    for corpus in corpora:
+        if any(f", {corpus.name}, " in f", {names}, " for names in lists):
+            yield (
+                f"the model learned from a corpus called {corpus.name}; if these are the same "
+                "speakers, it will do worse on new ones than these figures say"
+            )
 
 
 def _columns(predictions: Sequence[Prediction]) -> tuple[list[bool], list[bool], list[float]]:

@@ -6,7 +6,7 @@ from collections.abc import Collection
 from pathlib import Path
 
 from angerline.errors import InputError
-from angerline.models.training.clip import Entry
+from angerline.models.training.clip import Entry, first_few
 from angerline.models.training.labels import normalise
 from angerline.models.training.table import read_table
 
@@ -30,6 +30,7 @@ def read_manifest(path: Path) -> list[Entry]:
     """One entry for each turn. Rows that list the same turn pool their raters' labels."""
     files = _Files(path.parent)
     entries: dict[object, Entry] = {}
+    faults = []
     for number, cells in read_table(path, _COLUMNS["path"]):
         origin = f"{path}, row {number}"
         if not entries:
@@ -39,7 +40,9 @@ def read_manifest(path: Path) -> list[Entry]:
             turn = (entry.path, entry.channel, entry.start_s or 0, entry.end_s)
             _pool(entries.setdefault(turn, entry), entry)
         except InputError as error:
-            raise InputError(f"{origin}: {error}") from None
+            faults.append(f"{origin}: {error}")
+    if faults:
+        raise InputError("\n".join(first_few(faults)))
     return list(entries.values())
 
 

@@ -23,6 +23,10 @@ _AS_GOOD = 0.003  # of AUC: a smaller gain is noise, and caution pays on lines n
 def check_enough(data: Dataset) -> None:
     for name, rows in ("angry", data.angry), ("calm", ~data.angry):
         turns, speakers = len(set(data.clip[rows])), len(set(data.speaker[rows]))
+        if not turns:
+            raise InputError(
+                f"there is no {name} turn with a voice in it, and both classes are needed"
+            )
         if speakers < FEWEST_SPEAKERS:
             raise InputError(
                 f"too few speakers: {speakers} have {name} turns, and {FEWEST_SPEAKERS} are "

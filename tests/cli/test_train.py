@@ -117,4 +117,6 @@ def test_adapting_mends_a_shift_from_unlabelled_calls(rows, unseen, shifted, tmp
 def test_adapting_mends_a_shift_from_labels(known, unseen, shifted, tmp_path):
     made("adapt", known, tmp_path / "adapted.json", "--labelled", "--model", shifted, *QUICK)
     assert macro_f1(unseen, tmp_path / "adapted.json") > 0.9
+    adapted = "--model", tmp_path / "adapted.json"
+    assert "learned from" in run("evaluate", known, *adapted, "--report", tmp_path / "r").stderr
     assert "add --labelled" in str(run("adapt", known, "-o", tmp_path / "none.json").exception)

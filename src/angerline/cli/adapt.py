@@ -7,13 +7,17 @@ import typer
 
 from angerline.cli import corpus_options, model_options
 from angerline.cli.corpus_options import Cache, Copies, Folds, LabelMap, MergeRaters, Seed
-from angerline.cli.output import check_writable
+from angerline.cli.output import warn
 from angerline.cli.recordings import Channel, RawEncoding, RawRate, each_recording
 from angerline.errors import InputError
 from angerline.features.audio.codecs import SAMPLE_RATE
 
+_WITH_LABELS = "label", "merge", "copies", "folds", "seed", "cache"
+_WITHOUT_LABELS = "angry_share", "encoding", "rate"
+
 
 def adapt(
+    context: typer.Context,
     sources: Annotated[
         list[Path],
         typer.Argument(
@@ -41,24 +45,38 @@ def adapt(
     cache: Cache = None,
 ) -> None:
     """Fit a model to your own lines: re-centre it on recordings, or refine it with labels."""
-    check_writable(output)
-    if not labelled and any(source.suffix.lower() in (".csv", ".tsv") for source in sources):
-        raise InputError("to learn from the labels of a manifest, add --labelled")
+    model_options.check_output(output, model)
+    _check_mode(context, sources, labelled)
+    corpus_options.check_cache(cache)
 
     from angerline.features.turns import find_turns
     from angerline.models.model import Model
     from angerline.models.training.adaptation import recentre, refine
     from angerline.models.training.dataset import extract
-    from angerline.models.training.layouts import recordings_in
 
     original = Model(model)
     if labelled:
-        corpora = corpus_options.load(sources, label, merge)
+        corpora = corpus_options.load(sources, label, merge, channel)
         clips = [clip for corpus in corpora for clip in corpus.clips]
         adapted = refine(original, extract(clips, copies, seed, cache), folds, seed)
     else:
-        files = [file for source in sources for file in recordings_in(source)]
-        recordings = each_recording(files, channel, encoding, rate, fail=False)
+        recordings = each_recording(sources, channel, encoding, rate, fail=False)
         calls = ((turn.speech for turn in find_turns(samples)) for _, samples in recordings)
         adapted = recentre(original, calls, angry_share)
     model_options.save(adapted, output)
+
+
+def _check_mode(context: typer.Context, sources: list[Path], labelled: bool) -> None:
+    """Let no label and no option go unused in silence."""
+    defaults = {option.name: option.default for option in context.command.params}
+    for name in _WITHOUT_LABELS if labelled else _WITH_LABELS:
+        if context.params[name] not in (defaults[name], ()):
+            when = "with" if labelled else "without"
+            raise InputError(f"--{name.replace('_', '-')} has no effect {when} --labelled")
+    if labelled:
+        return
+    for source in sources:
+        if source.suffix.lower() in (".csv", ".tsv"):
+            raise InputError("to learn from the labels of a manifest, add --labelled")
+        if (source / "manifest.csv").exists() or (source / "angry").exists():
+            warn(f"{source} has labels, which are used only with --labelled")

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from angerline.cli.output import printable
+from angerline.cli.output import printable, warn
 from angerline.errors import InputError
 from angerline.models.training.labels import Merge
 
@@ -40,11 +40,22 @@ Cache = Annotated[
 ]
 
 
-def load(sources: list[Path], label_map: list[str] | None, merge: Merge) -> "list[Corpus]":
+def check_cache(cache: Path | None) -> None:
+    if cache:
+        try:
+            cache.mkdir(parents=True, exist_ok=True)
+        except OSError as error:
+            raise InputError(f"cannot use {cache} as a folder: {error.strerror}") from None
+
+
+def load(
+    sources: list[Path], label_map: list[str] | None, merge: Merge, channel: int | None
+) -> "list[Corpus]":
     """Load the corpora, and say on stderr what each holds."""
-    from angerline.models.training.corpus import load_corpora
+    from angerline.models.training.corpus import load_corpora, usable
 
     corpora = load_corpora(sources, dict(map(_split_mapping, label_map or [])), merge)
+    corpora = [usable(corpus, channel, warn) for corpus in corpora]
     for corpus in corpora:
         typer.echo(printable(corpus.summary()), err=True)
     return corpora

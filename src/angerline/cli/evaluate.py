@@ -8,7 +8,8 @@ import typer
 from angerline.cli import corpus_options
 from angerline.cli.corpus_options import LabelMap, MergeRaters, Seed, Sources
 from angerline.cli.model_options import FalseAlarmRate, ModelFile
-from angerline.cli.output import check_writable, printable
+from angerline.cli.output import check_writable, printable, warn
+from angerline.cli.recordings import Channel
 
 
 def evaluate(
@@ -21,14 +22,15 @@ def evaluate(
     false_alarm_rate: FalseAlarmRate = None,
     label: LabelMap = None,
     merge: MergeRaters = "majority",
+    channel: Channel = None,
     seed: Seed = 0,
 ) -> None:
     """Test a model on labelled turns, and write a report with plots.
 
     Each speaker's turns are streamed as calls through the same path as live audio.
     """
-    check_writable(report)
-    corpora = corpus_options.load(sources, label, merge)
+    check_writable(report, "a report", b"<title>Evaluation of")
+    corpora = corpus_options.load(sources, label, merge, channel)
 
     import orjson
 
@@ -45,9 +47,9 @@ def evaluate(
         else Prediction(clip)
         for clip, turn in zip(clips, stream_clips(detector, clips, seed), strict=True)
     ]
-    evaluation = summarise(predictions, detector.model.id, corpora)
+    evaluation = summarise(predictions, detector.model.id, corpora, detector.model.file.history)
     report.write_text(render(evaluation), encoding="utf-8", errors="replace")
     typer.echo(orjson.dumps(evaluation) if as_json else headline(evaluation))
     for warning in evaluation.warnings:
-        typer.echo(f"warning: {printable(warning)}", err=True)
+        warn(warning)
     typer.echo(f"Wrote {printable(report)}", err=True)

@@ -1,11 +1,13 @@
 """The options of every command that scores with a model, or makes one."""
 
+import shlex
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from angerline.cli.output import printable
+from angerline.cli.output import check_writable, printable
+from angerline.errors import InputError
 
 if TYPE_CHECKING:
     from angerline.models import model_file
@@ -27,7 +29,14 @@ Output = Annotated[
 ]
 
 
+def check_output(path: Path, original: Path | None = None) -> None:
+    check_writable(path, "a model", b'"angerline-model"')
+    if original and original.resolve() == path.resolve():
+        raise InputError(f"{path} is the model to start from; give --output another name")
+
+
 def save(model: "model_file.ModelFile", path: Path) -> None:
     model.save(path)
     typer.echo(printable(model.history[-1]))
-    typer.echo(printable(f"Wrote {path}. To use it: angerline serve --model {path}"))
+    command = f"angerline serve --model {shlex.quote(str(path))}"
+    typer.echo(printable(f"Wrote {path}. To use it: {command}"))

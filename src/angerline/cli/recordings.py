@@ -16,7 +16,8 @@ MAX_SECONDS = 4 * 3600
 Files = Annotated[
     list[Path],
     typer.Argument(
-        help="Recordings of up to four hours: WAV, FLAC, MP3, Ogg, AU or AIFF.",
+        help="Recordings of up to four hours (WAV, FLAC, MP3, Ogg, AU or AIFF), or folders "
+        "of them.",
         show_default=False,
     ),
 ]
@@ -34,7 +35,9 @@ def each_recording(
     from tqdm import tqdm
 
     from angerline.features.audio.files import read_audio
+    from angerline.models.training.layouts import recordings_in
 
+    files = [file for source in files for file in recordings_in(source)]
     failed = False
     # Results that scroll down the terminal are progress enough.
     for path in tqdm(files, unit="file", delay=2, leave=False, disable=sys.stdout.isatty() or None):

@@ -6,6 +6,7 @@ import typer
 
 from angerline.cli import corpus_options
 from angerline.cli.corpus_options import Folds, LabelMap, MergeRaters, Seed, Sources
+from angerline.cli.recordings import Channel
 
 
 def study(
@@ -14,13 +15,14 @@ def study(
     as_json: Annotated[bool, typer.Option("--json", help="Print the tables as JSON.")] = False,
     label: LabelMap = None,
     merge: MergeRaters = "majority",
+    channel: Channel = None,
     seed: Seed = 0,
 ) -> None:
     """Find out which features carry anger, and how well they cross languages.
 
     Repeats the experiments of Polzehl, Schmitt and Metze, and prints Markdown tables.
     """
-    corpora = corpus_options.load(sources, label, merge)
+    corpora = corpus_options.load(sources, label, merge, channel)
 
     import orjson
     from tqdm import tqdm

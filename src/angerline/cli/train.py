@@ -7,7 +7,7 @@ import typer
 
 from angerline.cli import corpus_options, model_options
 from angerline.cli.corpus_options import Cache, Copies, Folds, LabelMap, MergeRaters, Seed, Sources
-from angerline.cli.output import check_writable
+from angerline.cli.recordings import Channel
 
 
 def train(
@@ -24,6 +24,7 @@ def train(
     ] = None,
     label: LabelMap = None,
     merge: MergeRaters = "majority",
+    channel: Channel = None,
     copies: Copies = 4,
     folds: Folds = 10,
     seed: Seed = 0,
@@ -33,8 +34,9 @@ def train(
 
     With fewer than a few thousand turns, `angerline adapt --labelled` usually does better.
     """
-    check_writable(output)
-    corpora = corpus_options.load(sources, label, merge)
+    model_options.check_output(output)
+    corpus_options.check_cache(cache)
+    corpora = corpus_options.load(sources, label, merge, channel)
 
     from angerline.models.training import fitting
     from angerline.models.training.layouts import recordings_in
