@@ -29,7 +29,9 @@ _HEADERLESS = {
     "s16le": {"subtype": "PCM_16", "endian": "LITTLE"},
     "s16be": {"subtype": "PCM_16", "endian": "BIG"},
 }
-_HEADERS = (b"RIFF", b"RF64", b"fLaC", b"OggS", b".snd", b"FORM", b"ID3")
+_HEADERS = (b"RIFF", b"RIFX", b"RF64", b"fLaC", b"OggS", b".snd", b"FORM", b"ID3", b"NIST", b"caff")
+# These may start with bytes that are as likely in mu-law.
+_KNOWN_BY_NAME = (".gsm", ".mp3")
 # libsndfile cannot read these, and does not say what they are.
 _FOREIGN_FORMATS = {
     b"ftyp": "MP4 or M4A",
@@ -83,7 +85,8 @@ def _open(source: Path | BinaryIO, encoding: Encoding | None, rate: int | None) 
         raise InputError("is empty")
     # On Unix a file's name need not be valid text.
     file = os.fsencode(source) if isinstance(source, Path) and os.name == "posix" else source
-    if encoding and not head.startswith(_HEADERS):
+    named = isinstance(source, Path) and source.suffix.lower() in _KNOWN_BY_NAME
+    if encoding and not (head.startswith(_HEADERS) or named or _foreign_format(head)):
         rate = SAMPLE_RATE if rate is None else rate
         _check_rate(rate)
         return _Sound(file, "r", rate, 1, format="RAW", **_HEADERLESS[encoding])
@@ -106,10 +109,13 @@ def _first_bytes(source: Path | BinaryIO) -> bytes:
     return head
 
 
+def _foreign_format(head: bytes) -> str | None:
+    return next((name for mark, name in _FOREIGN_FORMATS.items() if mark in head[:8]), None)
+
+
 def _why_unreadable(head: bytes) -> str:
-    for signature, name in _FOREIGN_FORMATS.items():
-        if signature in head[:8]:
-            return f"is {name}, which cannot be read; convert it to WAV"
+    if name := _foreign_format(head):
+        return f"is {name}, which cannot be read; convert it to WAV"
     if head[8:16] == b"WAVEfmt ":
         codec = int.from_bytes(head[20:22], "little")
         return f"is a WAV file that is damaged, or whose codec ({codec:#06x}) cannot be read"

@@ -10,7 +10,11 @@ from angerline.models.training.clip import Entry
 from angerline.models.training.labels import Grades, normalise
 from angerline.models.training.table import read_table
 
-_AUDIO_SUFFIXES = {".wav", ".flac", ".mp3", ".ogg", ".opus", ".au", ".aif", ".aiff", ".gsm"}
+_AUDIO_SUFFIXES = {
+    *(".wav", ".flac", ".mp3", ".ogg", ".opus", ".au", ".aif", ".aiff", ".gsm", ".sph", ".caf"),
+    # These need an encoding or a conversion. Listed, they get a message and are not passed over.
+    *(".raw", ".pcm", ".ul", ".ulaw", ".al", ".alaw", ".sln", ".m4a", ".amr", ".webm", ".wma"),
+}
 # A few names in a download may be mistyped. RAVDESS names its files as BanglaSER does, with other
 # meanings, but only 60% of them pass for BanglaSER's.
 _MIN_SHARE_RECOGNISED = 0.9

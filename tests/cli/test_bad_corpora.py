@@ -113,3 +113,11 @@ def test_testing_on_what_a_model_learned_from_gets_a_warning(tmp_path):
 
 def test_a_folder_of_recordings_can_be_scored():
     assert run("score calls").stdout == run("score calls/a.wav").stdout != ""
+
+
+def test_no_recording_in_a_folder_is_passed_over_in_silence(calls):
+    (calls / "b.m4a").write_bytes(b"\0\0\0 ftypM4A ")
+    soundfile.write(calls / "c.alaw", TURN, 8000, "ALAW", format="RAW")
+    result = run("score calls --encoding alaw")
+    assert "b.m4a is MP4" in result.stderr
+    assert "c.alaw\n  turn 1" in result.stdout

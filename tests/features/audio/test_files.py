@@ -171,3 +171,26 @@ def test_a_damaged_header_gives_samples_or_a_message(container, damage):
     except InputError:
         return
     assert np.abs(samples).max() <= 1
+
+
+@pytest.mark.parametrize(
+    ("name", "container", "subtype"),
+    [
+        ("a.sph", "NIST", "PCM_16"),
+        ("a.caf", "CAF", "PCM_16"),
+        ("a.MP3", "MP3", "MPEG_LAYER_III"),
+        ("a.gsm", "RAW", "GSM610"),
+    ],
+)
+def test_an_encoding_meant_for_others_in_a_batch_changes_nothing(
+    tmp_path, name, container, subtype
+):
+    path = tmp_path / name
+    soundfile.write(path, np.sin(np.arange(8000) / 5) / 2, 8000, subtype, format=container)
+    assert np.array_equal(read_audio(path, encoding="alaw"), read_audio(path))
+
+
+def test_a_foreign_format_is_not_taken_for_headerless_audio(tmp_path):
+    (tmp_path / "a.amr").write_bytes(b"#!AMR\n" + bytes(999))
+    with pytest.raises(InputError, match="is AMR"):
+        read_audio(tmp_path / "a.amr", encoding="alaw")
