@@ -87,9 +87,11 @@ class ModelFile(_Data):
             ) from None
         if not isinstance(content, dict) or content.get("format") != FORMAT:
             raise InputError(f"{path} is not an angerline model")
-        if content.get("version") != VERSION:
+        if not isinstance(version := content.get("version"), int):
+            raise InputError(f"{path} is damaged: its version is {version!r}, not a whole number")
+        if version != VERSION:
             raise InputError(
-                f"{path} has format version {content.get('version')!r}, "
+                f"{path} has format version {version}, "
                 f"and this angerline reads version {VERSION}: upgrade angerline"
             )
         checksum = content.pop("checksum", None)

@@ -28,6 +28,7 @@ def test_a_saved_model_comes_back_the_same_however_it_is_indented(tmp_path):
     ("edit", "reason"),
     [
         (lambda m: m.update(version=2), "format version 2"),
+        (lambda m: m.update(version="1"), "not a whole number"),
         (lambda m: m.update(format="other"), "not an angerline model"),
         (lambda m: m.pop("threshold"), "threshold: Field required"),
         (lambda m: m.update(threshold=float("nan")), "threshold: .* finite"),
