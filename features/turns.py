@@ -6,7 +6,6 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from angerline.features.audio.codecs import SAMPLE_RATE, Samples
-from angerline.features.compiler import Floats
 from angerline.features.endpointing import Endpointer
 from angerline.features.extraction import Speech, analyse
 from angerline.features.frames import Frames
@@ -24,9 +23,6 @@ class Turn:
     end_s: float
     speech: Speech
     final: bool = True  # otherwise an early look at a turn that is still running
-
-    def features(self) -> Floats:
-        return self.speech.features
 
 
 def _turn(frames: Frames, start: int, end: int | None = None, final: bool = True) -> Turn:
@@ -178,9 +174,9 @@ def _joined(first: Turn, second: Turn) -> Turn:
     return Turn(first.start_s, second.end_s, speech)
 
 
-def find_turns(samples: Samples, silence: int = SAMPLE_RATE // 2) -> Iterator[Turn]:
+def find_turns(samples: Samples) -> Iterator[Turn]:
     """The turns of a whole recording that have any voice in them."""
-    turns = AutoTurns(silence)
+    turns = AutoTurns(silence=SAMPLE_RATE // 2)
     for start in range(0, len(samples), LONGEST_TURN):
         found = turns.add(samples[start : start + LONGEST_TURN])
         yield from (turn for turn in found if turn.speech.voiced_frames)

@@ -65,12 +65,14 @@ reading = APIRouter(dependencies=[_key_in_openapi, Depends(_may_read)])
 streaming = APIRouter(dependencies=[_key_in_openapi, Depends(_may_stream)])
 
 
+@public.head("/health", include_in_schema=False)  # as some monitors ask
 @public.get("/health")
 async def health(worker: ThisWorker) -> Health:
     """The state of the whole node. It answers 200 whatever that is."""
     return describe(worker)
 
 
+@public.head("/ready", include_in_schema=False)
 @public.get("/ready", responses={503: {"model": ErrorMessage}})
 async def ready(worker: ThisWorker) -> Response:
     """200 only while the node takes new calls."""

@@ -20,12 +20,13 @@ async def transfer_to_agent(call_id: str) -> None:
     print(f"transferring {call_id} to an agent", flush=True)
 
 
-async def escalated_calls() -> set[str]:
+async def live_calls() -> dict[str, bool]:
+    """Whether each is escalated, by its id."""
     headers = {"Authorization": f"Bearer {KEY}"} if KEY else {}
     async with httpx.AsyncClient(base_url=URL, headers=headers) as web:
         response = await web.get("/v1/calls", params={"status": "active", "limit": 5000})
     calls = response.raise_for_status().json()["calls"]
-    return {call["call_id"] for call in calls if call["escalated"]}
+    return {call["call_id"]: call["escalated"] for call in calls}
 
 
 async def main() -> None:
@@ -36,8 +37,13 @@ async def main() -> None:
             handed_off.add(call_id)
             await transfer_to_agent(call_id)
 
+    async def catch_up() -> None:
+        calls = await live_calls()
+        handed_off.intersection_update(calls)
+        await hand_off({call_id for call_id, escalated in calls.items() if escalated})
+
     async with Client(URL, KEY).subscribe(types=["call.escalated", "call.ended"]) as events:
-        await hand_off(await escalated_calls())
+        await catch_up()
         print("waiting for angry callers", flush=True)
         async for event in events:
             match event:
@@ -46,7 +52,7 @@ async def main() -> None:
                 case CallEnded():
                     handed_off.discard(event.call_id)
                 case EventsMissed():
-                    await hand_off(await escalated_calls())
+                    await catch_up()
 
 
 if __name__ == "__main__":

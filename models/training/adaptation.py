@@ -14,10 +14,12 @@ from angerline.models.screening import skip_reason
 from angerline.models.training.calibration import calibrate, quantiles
 from angerline.models.training.dataset import Dataset
 from angerline.models.training.linear import short
+from angerline.models.training.metrics import auc
 from angerline.models.training.svm import fit_svm
 from angerline.models.training.validation import Rows, check_enough, choose
 
 FEWEST_TURNS = 50
+_BACKWARDS_AUC = 0.3
 # On any new line a model is less sure, so calm turns rightly score up to this much higher than in
 # training. Taking that out too cost 3 points of macro-F1 on corpora that training left out.
 _USUAL_RISE = 1.0
@@ -58,6 +60,8 @@ def refine(model: Model, data: Dataset, folds: int = 10, seed: int = 0) -> Model
     """
     check_enough(data)
     own = model.anger.score(data.features)
+    if auc(data.angry, own) < _BACKWARDS_AUC:
+        raise InputError("the turns labelled calm sound the angrier: are the labels swapped?")
     table = np.c_[model.anger.standardised(data.features), own]
 
     def corrected(rows: Rows, boldness: float) -> tuple[Floats, float]:
@@ -84,7 +88,7 @@ def refine(model: Model, data: Dataset, folds: int = 10, seed: int = 0) -> Model
     weights, bias = calibration.slope * weights, calibration.slope * bias + calibration.intercept
     return model.file.changed(
         f"{'Refined' if boldness else 'Recalibrated'} on {data.summary()}. "
-        f"Macro-F1 on held-out speakers: {100 * calibration.macro_f1:.1f}.",
+        + calibration.summary(),
         anger=anger.model_dump() | {"weights": short(weights), "bias": short([bias])[0]},
         **calibration.fields,
     )

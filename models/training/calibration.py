@@ -31,6 +31,10 @@ class Calibration:
     macro_f1: float
     fields: dict[str, Any]  # of the model file
 
+    def summary(self) -> str:
+        doubt = ", little better than chance: check the labels" if self.macro_f1 < 0.6 else ""
+        return f"Macro-F1 on held-out speakers: {100 * self.macro_f1:.1f}{doubt}."
+
 
 def calibrate(margins: Numbers, data: Dataset, seed: int) -> Calibration:
     """Platt's sigmoid, with what a call's earlier turns say as further inputs."""

@@ -67,7 +67,7 @@ def fit(data: Dataset, sounds: Floats, speech: Linear, folds: int = 10, seed: in
     return ModelFile(
         history=[
             f"Trained on {data.summary()}, with {count} features and C {problem.c(boldness):.2g}. "
-            f"Macro-F1 on held-out speakers: {100 * calibration.macro_f1:.1f}."
+            + calibration.summary()
         ],
         anger=problem.scaling.linear(columns, slope * weights, slope * bias + intercept),
         speech=speech,

@@ -21,7 +21,7 @@ def test_a_row_holds_exactly_the_features_of_its_turn(corpora):
     assert len(rows) == len(turns) > 3
     for row, turn in zip(rows, turns, strict=True):
         assert float(row[2]) == pytest.approx(turn.start_s)
-        assert np.array_equal(np.array(row[4:], np.float32), turn.features())
+        assert np.array_equal(np.array(row[4:], np.float32), turn.speech.features)
 
 
 def test_names_stay_text_and_a_bad_file_does_not_stop_the_rest(corpora, tmp_path, monkeypatch):

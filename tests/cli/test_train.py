@@ -120,3 +120,12 @@ def test_adapting_mends_a_shift_from_labels(known, unseen, shifted, tmp_path):
     adapted = "--model", tmp_path / "adapted.json"
     assert "learned from" in run("evaluate", known, *adapted, "--report", tmp_path / "r").stderr
     assert "add --labelled" in str(run("adapt", known, "-o", tmp_path / "none.json").exception)
+
+
+def test_swapped_labels_are_refused_and_senseless_ones_are_pointed_out(rows, tmp_path):
+    swapped = [(path, "calm" if label == "angry" else "angry", who) for path, label, who in rows[0]]
+    source, model = manifest(tmp_path / "swapped.csv", swapped), tmp_path / "model.json"
+    assert "swapped?" in str(run("adapt", source, "--labelled", "-o", model, *QUICK).exception)
+    rng = np.random.default_rng(0)
+    manifest(source, [(path, rng.choice(["angry", "calm"]), who) for path, _, who in rows[0]])
+    assert "little better than chance" in made("train", source, model, *QUICK).history[-1]

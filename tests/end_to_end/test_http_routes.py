@@ -173,3 +173,8 @@ async def test_a_subscriber_that_stops_reading_holds_up_nobody_and_loses_nothing
         assert len(events) == turns + 2
         stalled.transport.resume_reading()
         assert await read(stalled, until="call.ended") == events
+
+
+@pytest.mark.parametrize("path", ["/health", "/ready"])
+async def test_a_monitor_may_ask_for_the_status_alone(http, path):
+    assert (await http.head(path)).status_code == 200

@@ -113,7 +113,7 @@ async def test_genesys_signs_its_handshake():
 async def test_a_key_that_only_streams_still_plays_the_call(deployment, caplog):
     call_id = str(uuid4())
     assert await play(deployment, "twilio", line_audio(), call_id=call_id, key=STREAM_KEY) == []
-    assert "without showing events" in caplog.text
+    assert "events will not be shown" in caplog.text
     async with httpx.AsyncClient(headers=bearer(KEY)) as web:
         state = (await web.get(f"{deployment.url}/v1/calls/{call_id}")).json()
     assert state["summary"]["turns_scored"] == 6

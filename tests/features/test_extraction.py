@@ -90,7 +90,7 @@ def test_a_file_an_array_and_a_stream_give_equal_features():
         assert not list(turns.add(decoder.take(bytearray(data[start : start + 320]))))
     (streamed,) = turns.end_turn()
     np.testing.assert_array_equal(extract_features(read_audio(file)), extract_features(INT16))
-    np.testing.assert_array_equal(streamed.features(), extract_features(INT16))
+    np.testing.assert_array_equal(streamed.speech.features, extract_features(INT16))
 
 
 def test_hum_and_an_offset_are_not_heard():

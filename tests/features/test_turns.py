@@ -24,7 +24,9 @@ def packets(samples, size):
 
 
 def exactly(turns):
-    return [(turn.start_s, turn.end_s, turn.final, turn.features().tobytes()) for turn in turns]
+    return [
+        (turn.start_s, turn.end_s, turn.final, turn.speech.features.tobytes()) for turn in turns
+    ]
 
 
 def spans(*parts):
@@ -64,7 +66,7 @@ def test_a_turn_has_the_features_of_its_audio_without_the_silence_that_ended_it(
     (turn,) = find_turns(word)
     heard = word[round(0.9 * RATE) : round(turn.end_s * RATE)]
     assert turn.end_s == pytest.approx(1.3, abs=0.011)
-    np.testing.assert_array_equal(turn.features(), extract_features(heard))
+    np.testing.assert_array_equal(turn.speech.features, extract_features(heard))
 
 
 @pytest.mark.parametrize("size", [1, 159, 160, 1024])
@@ -160,5 +162,5 @@ def test_each_manual_end_gives_one_turn_even_without_speech():
 def test_a_long_manual_turn_averages_its_pieces_by_their_voice():
     (turn,) = run(ManualTurns(), [vowel(100, 15), silence(15), vowel(200, 5)])
     assert (turn.start_s, turn.end_s) == pytest.approx((0, 35), abs=0.03)
-    register = turn.features()[FEATURE_NAMES.index("pitch.register.mean")]
+    register = turn.speech.features[FEATURE_NAMES.index("pitch.register.mean")]
     assert register == pytest.approx(12 * 5 / 20, abs=0.1)

@@ -23,4 +23,4 @@ def features(
     for path, samples in each_recording(files, channel, encoding, rate):
         for number, turn in enumerate(find_turns(samples), start=1):
             place = [spreadsheet_text(path), number, f"{turn.start_s:.2f}", f"{turn.end_s:.2f}"]
-            table.writerow([*place, *turn.features()])
+            table.writerow([*place, *turn.speech.features])

@@ -61,7 +61,7 @@ async def simulate(
         except ServiceError as error:
             if error.retryable:
                 raise
-            log.warning("streaming without showing events, since %s", error)
+            log.warning("events will not be shown, since %s", error)
 
         if isinstance(platform, AudioSocket):
             await _over_tcp(urlsplit(url).hostname, audiosocket_port, greeting, packets)
