@@ -101,7 +101,7 @@ class _Generator:
             self._callers[line] = record
 
     def _dial(self, url: str) -> Line:
-        line = Line(url)
+        line = Line(url, self._name)
         self._lines[line.socket.fileno()] = line
         self._poll.register(line.socket, select.EPOLLIN)
         return line

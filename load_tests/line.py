@@ -15,7 +15,9 @@ from load_tests.tally import Heard
 
 
 class Line:
-    def __init__(self, url: str) -> None:
+    def __init__(self, url: str, call_prefix: str = "") -> None:
+        """It hears only the events of calls whose ids start with `call_prefix`."""
+        self._call_prefix = call_prefix
         uri = parse_uri(url)
         self.heard: list[Heard] = []
         self.accepted = False
@@ -42,7 +44,9 @@ class Line:
             if not isinstance(item, Frame):
                 self.accepted = not self.is_refused
             elif item.opcode is Opcode.TEXT:
-                self.heard.append(Heard.of(orjson.loads(item.data), now))
+                event = Heard.of(orjson.loads(item.data), now)
+                if not event.call_id or event.call_id.startswith(self._call_prefix):
+                    self.heard.append(event)
         self._flush()
         return bool(data) and not self.is_refused and self._protocol.state is not State.CLOSING
 

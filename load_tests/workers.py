@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 
+import numpy as np
 import psutil
 
 from load_tests.bench import USUAL_CALLS, Bench, alone_on_a_core, service
@@ -10,22 +11,30 @@ from load_tests.page import table
 from load_tests.scripts import Script
 from tests.servers import Server, running_redis
 
+ROUNDS = 5
+
 
 def run(bench: Bench) -> str:
     scripts = bench.scripts()
+    one, two = np.median([(_one(scripts), _two(scripts)) for _ in range(ROUNDS)], axis=0)
+    costs = {"One worker": one, "Two workers, and Redis itself": two}
+    return table(
+        ["Service", "CPU for a second of a call, ms", "Times one worker"],
+        ([name, f"{cost:.2f}", f"{cost / one:.2f}"] for name, cost in costs.items()),
+    )
+
+
+def _one(scripts: list[Script]) -> float:
     with service() as server:
-        costs = {"One worker": _cost_ms(server, scripts, USUAL_CALLS)}
+        return _cost_ms(server, scripts, USUAL_CALLS)
+
+
+def _two(scripts: list[Script]) -> float:
     with (
         alone_on_a_core(running_redis()) as redis,
         service(redis_url=redis.url, workers=2) as server,
     ):
-        costs["Two workers, and Redis itself"] = _cost_ms(
-            server, scripts, 2 * USUAL_CALLS, [redis.process.pid]
-        )
-    return table(
-        ["Service", "CPU for a second of a call, ms", "Times one worker"],
-        ([name, cost, f"{cost / costs['One worker']:.2f}"] for name, cost in costs.items()),
-    )
+        return _cost_ms(server, scripts, 2 * USUAL_CALLS, [redis.process.pid])
 
 
 def _cost_ms(server: Server, scripts: list[Script], calls: int, more: Sequence[int] = ()) -> float:

@@ -27,6 +27,8 @@ logger = logging.getLogger(__name__)
 STREAM = "angerline:events"
 LIVE_CALLS = "angerline:calls"  # call id -> its latest entry
 BATCH = 100
+# A round trip costs as much as scoring a turn, so the events that closely follow one share the next.
+GATHER_S = 0.02
 TIMEOUT_S = 2
 RETRY_S = 0.25
 HEARTBEAT_S = 1.0
@@ -184,6 +186,8 @@ class RedisBus(Bus):
         self._last_written = parse_id(last_id)
         for owner, call_id in dict(refused).items():
             self._withdraw(owner, call_id)
+        if self.waiting < BATCH:
+            await asyncio.sleep(GATHER_S)
 
     def _withdraw(self, owner: str, call_id: str) -> None:
         """Another worker took the call's id first."""
@@ -204,6 +208,7 @@ class RedisBus(Bus):
         if len(messages) < BATCH:
             self.knows_the_present = True
             self._caught_up.set()
+            await asyncio.sleep(GATHER_S)
 
     async def _reload_live_calls(self) -> None:
         entries = (Entry(*orjson.loads(held)) for held in await self._redis.hvals(LIVE_CALLS))
