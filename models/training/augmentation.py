@@ -44,7 +44,7 @@ class Line:
             speed=2 ** rng.uniform(-0.2, 0.2),
             response=np.convolve(room, _handset(rng)).astype(np.float32),
             noise=noises[int(rng.integers(len(noises)))] if recorded else coloured_noise(rng, 4),
-            snr_db=rng.uniform(10, 60),
+            snr_db=rng.triangular(8, 8, 70),
             suppression=10 ** rng.uniform(-2, -0.3) if rng.random() < 0.4 else 0.0,
             compression=rng.uniform(-0.5, 0.4) if rng.random() < 0.4 else 0.0,
             level_db=rng.uniform(-14, -1) if rng.random() < 0.12 else rng.uniform(-32, -14),
