@@ -27,7 +27,7 @@ logger = logging.getLogger(__name__)
 STREAM = "angerline:events"
 LIVE_CALLS = "angerline:calls"  # call id -> its latest entry
 BATCH = 100
-# A round trip costs as much as scoring a turn, so the events that closely follow one share the next.
+# A round trip costs as much as scoring a turn, so events that closely follow one share the next.
 GATHER_S = 0.02
 TIMEOUT_S = 2
 RETRY_S = 0.25
