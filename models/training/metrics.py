@@ -33,7 +33,9 @@ def macro_f1(angry: ArrayLike, predicted: ArrayLike) -> float:
 
 
 def class_figures(angry: ArrayLike, predicted: ArrayLike) -> dict[str, ClassFigures]:
-    figures = precision_recall_fscore_support(angry, predicted, labels=_CLASSES, zero_division=0)
+    figures = precision_recall_fscore_support(
+        angry, predicted, labels=_CLASSES, average=None, zero_division=0
+    )
     return {
         name: ClassFigures(float(precision), float(recall), float(f), int(turns))
         for name, precision, recall, f, turns in zip(("calm", "angry"), *figures, strict=True)
