@@ -32,7 +32,7 @@ def train(
 ) -> None:
     """Train a model from scratch on labelled turns.
 
-    With fewer than a few thousand turns, `angerline adapt --labelled` usually does better.
+    With only a few hundred turns, `angerline adapt --labelled` does a little better.
     """
     model_options.check_output(output)
     corpus_options.check_cache(cache)
