@@ -8,9 +8,9 @@ from itertools import product
 
 import numpy as np
 
-from angerline.features import whole_turn
-from angerline.features.contours import COLUMNS, CONTOURS
-from angerline.features.statistics import (
+from angerline.features.turn import whole_turn
+from angerline.features.turn.contours import COLUMNS, CONTOURS
+from angerline.features.turn.statistics import (
     DCT_COEFFICIENTS,
     DCT_CONTOURS,
     ORDERS,

@@ -14,7 +14,7 @@ from numpy.typing import NDArray
 from angerline.features.audio.codecs import Samples
 from angerline.features.audio.line_filter import LineFilter
 from angerline.features.compiler import kernel, step
-from angerline.features.layout import HOP
+from angerline.features.frame_table import HOP
 
 _STRETCH = 25  # hops; of each stretch only the lowest and the highest power are kept
 _FLOOR_STRETCHES, _MARGIN_STRETCHES = 8, 32
@@ -52,6 +52,12 @@ class Endpointer:
 def _find_sound(
     audio: Samples, elapsed: int, stretches: NDArray[np.float64], state: NDArray[np.float64]
 ) -> NDArray[np.int64]:
+    """The borders of the runs of sound in `audio`, in hops: start, end, start, end...
+
+    Reads `audio`, shape (hops * HOP,), high-passed, which begins `elapsed` hops into the call.
+    Updates `stretches`, shape (32, 2), the lowest and highest power of each recent quarter of a
+    second, and `state`, shape (6,), as unpacked below. Powers are shares of full scale.
+    """
     hops = len(audio) // HOP
     borders, count = np.empty(hops + 1, np.int64), 0
     previous, earlier, peak, caller, floor, margin = state

@@ -6,12 +6,12 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from angerline.errors import InputError
-from angerline.features import contours, statistics, voicing, whole_turn
 from angerline.features.audio.codecs import Samples, from_int16
 from angerline.features.catalogue import POSITIONS
 from angerline.features.compiler import Floats
 from angerline.features.descriptors.pitch import find_path
 from angerline.features.frames import Frames
+from angerline.features.turn import contours, statistics, voicing, whole_turn
 
 _LOUDEST_FLOAT = 16  # leaves room for gain and filter overshoot, but not for int16 values
 

@@ -2,7 +2,6 @@
 
 import numpy as np
 
-from angerline.features import spectrum
 from angerline.features.audio.codecs import Samples
 from angerline.features.audio.line_filter import LineFilter
 from angerline.features.compiler import Floats, kernel
@@ -14,10 +13,11 @@ from angerline.features.descriptors import (
     mfcc,
     pitch,
     spectrals,
+    spectrum,
 )
-from angerline.features.lane_math import scratch
-from angerline.features.lanes import WIDTH, load, store
-from angerline.features.layout import FRAME, HOP, ROWS
+from angerline.features.frame_table import FRAME, HOP, ROWS
+from angerline.features.simd.lane_math import scratch
+from angerline.features.simd.lanes import WIDTH, load, store
 
 _BLOCK = WIDTH * HOP
 _OVERLAP = FRAME - HOP
@@ -59,6 +59,11 @@ class Frames:
 
 @kernel
 def _describe(audio: Samples, blocks: int) -> Floats:
+    """Describe `blocks` times 16 frames, 10 ms apart.
+
+    Reads `audio`, shape (blocks * 1280 + 320,) or longer, high-passed. Returns a table of shape
+    (ROWS, blocks * 16), whose rows `frame_table` names.
+    """
     table = np.empty((ROWS, blocks * WIDTH), np.float32)
     hops = np.empty((HOP, WIDTH + _OVERLAP // HOP), np.float32)
     frames, work = scratch(FRAME), scratch(2 * spectrum.SIZE)

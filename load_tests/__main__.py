@@ -11,10 +11,15 @@ from load_tests import machine
 from load_tests.bench import Bench
 from load_tests.page import PAGE, with_block
 
-PARTS = (
+BENCHMARKS = (
     *("extraction", "capacity", "workers", "neighbours", "subscribers"),
-    *("interfaces", "commands", "drills", "memory"),
+    *("interfaces", "commands"),
 )
+PARTS = {
+    **{name: f"load_tests.benchmarks.{name}" for name in BENCHMARKS},
+    "drills": "load_tests.drills.faults",
+    "memory": "load_tests.drills.memory",
+}
 
 
 def main() -> None:
@@ -32,7 +37,7 @@ def main() -> None:
     for name in arguments.parts or PARTS:
         print(f"\n{name}", flush=True)
         # Imported one at a time, since only some need the peers to be installed.
-        figures = import_module(f"load_tests.{name}").run(bench)
+        figures = import_module(PARTS[name]).run(bench)
         page = with_block(PAGE.read_text(), name, figures)
         PAGE.write_text(with_block(page, "machine", machine.describe()))
 

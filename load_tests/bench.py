@@ -7,9 +7,9 @@ from typing import TypeVar
 
 from angerline.detector import Detector
 from load_tests.machine import on_reserved_core
-from load_tests.scripts import Listener, Script, rehearse
-from load_tests.speech import Speech
-from tests.servers import Server, running_server
+from load_tests.servers import Server, running_server
+from load_tests.traffic.scripts import Listener, Script, rehearse
+from load_tests.traffic.speech import Speech
 
 USUAL_CALLS = 450
 CALL_S = 10  # which leaves eight once every call has arrived

@@ -29,7 +29,7 @@ class Baseline:
         """What to add to a turn's own score."""
         return sum(w * x for w, x in zip(weights, self.evidence(level_db), strict=True))
 
-    def dwarfs(self, level_db: float) -> bool:
+    def is_far_below(self, level_db: float) -> bool:
         """Whether a sound is too far below the caller's calm voice to be that voice."""
         return self._calm_turns > 1.5 and level_db < self._level_db - _SAME_SOURCE_DB
 

@@ -1,11 +1,8 @@
 """Which turns are not the caller's speech, and so get no verdict."""
 
-from typing import Literal
-
+from angerline.events import SkipReason
 from angerline.features.catalogue import FEATURE_NAMES
 from angerline.features.extraction import Speech
-
-Reason = Literal["no_speech", "too_short", "tone", "not_speech", "faint"]
 
 FEWEST_VOICED_FRAMES = 5
 # A bark that is called calm does no harm, so an alarm needs more certainty than a calm verdict.
@@ -15,7 +12,9 @@ _FLATNESS = FEATURE_NAMES.index("spectrals.flatness.voiced.mean")
 _FLATTEST_TONE = 0.35
 
 
-def skip_reason(speech: Speech, speechiness: float, angry: bool, dwarfed: bool) -> Reason | None:
+def skip_reason(
+    speech: Speech, speechiness: float, angry: bool, far_below_caller: bool
+) -> SkipReason | None:
     """`speechiness` is the margin of the speech model, and `angry` what the verdict would be."""
     if not speech.voiced_frames:
         return "no_speech"
@@ -23,6 +22,6 @@ def skip_reason(speech: Speech, speechiness: float, angry: bool, dwarfed: bool) 
         return "too_short"
     if speechiness < (_LEAST_FOR_ALARM if angry else _LEAST_FOR_CALM):
         return "tone" if speech.features[_FLATNESS] < _FLATTEST_TONE else "not_speech"
-    if dwarfed or (angry and speech.level_db < _FAINTEST_ALARM_DB):
+    if far_below_caller or (angry and speech.level_db < _FAINTEST_ALARM_DB):
         return "faint"
     return None

@@ -17,14 +17,14 @@ import uvicorn
 
 from angerline.detector import Detector
 from angerline.errors import InputError
-from angerline.service.app import create_app
-from angerline.service.audiosocket_listener import AudioSocketProtocol
-from angerline.service.logs import configure_logging
+from angerline.service.http.app import create_app
+from angerline.service.monitoring.logs import configure_logging
+from angerline.service.monitoring.stats import Stats
 from angerline.service.settings import Settings
-from angerline.service.stats import Stats
 from angerline.service.supervisor import supervise
-from angerline.service.websocket import Upgrade
-from angerline.service.websocket_routes import WebSocketRoutes
+from angerline.service.transport.audiosocket_listener import AudioSocketProtocol
+from angerline.service.transport.websocket import Upgrade
+from angerline.service.transport.websocket_routes import WebSocketRoutes
 from angerline.service.worker import CLOSING_S, Worker, until
 
 logger = logging.getLogger(__name__)

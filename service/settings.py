@@ -19,7 +19,7 @@ from pydantic import (
 from pydantic_settings import BaseSettings, NoDecode, SettingsConfigDict
 
 from angerline.errors import InputError
-from angerline.service.bus.log import EventType
+from angerline.events import EVENT_TYPES
 
 MEBIBYTE = 2**20
 HOW_TO_SET_A_KEY = "set a key with ANGERLINE_API_KEYS or --api-keys"
@@ -34,6 +34,12 @@ def _long_enough(secret: SecretStr) -> SecretStr:
     return secret
 
 
+def _event_type(name: str) -> str:
+    if name not in EVENT_TYPES:
+        raise ValueError(f"must be among {', '.join(EVENT_TYPES)}")
+    return name
+
+
 def _split(value: object) -> object:
     if not isinstance(value, str):
         return value
@@ -42,6 +48,7 @@ def _split(value: object) -> object:
     return [part.strip() for part in value.split(",") if part.strip()]
 
 
+EventType = Annotated[str, AfterValidator(_event_type)]
 Secret = Annotated[SecretStr, AfterValidator(_long_enough)]
 CommaSeparated = Annotated[list[Item], NoDecode, BeforeValidator(_split)]
 

@@ -9,8 +9,8 @@ from contextlib import suppress
 import httpx
 
 from angerline.service.bus.log import Record, format_id
+from angerline.service.monitoring.stats import Stats
 from angerline.service.settings import Settings
-from angerline.service.stats import Stats
 
 logger = logging.getLogger(__name__)
 

@@ -7,18 +7,18 @@ from collections.abc import Callable
 
 from angerline.detector import Detector
 from angerline.errors import InputError
-from angerline.service.access import Access
+from angerline.service.access.keys import Access
 from angerline.service.adapters.base import CloseCode
 from angerline.service.bus.base import Bus
 from angerline.service.bus.log import Record
 from angerline.service.bus.memory import MemoryBus
-from angerline.service.connection import Connection
-from angerline.service.pacing import Pacer
+from angerline.service.monitoring.stats import Stats
 from angerline.service.refusal import Refusal
-from angerline.service.session import Peer, Shared
 from angerline.service.settings import Settings
-from angerline.service.stats import Stats
-from angerline.service.valve import Valve
+from angerline.service.stream.connection import Connection
+from angerline.service.stream.pacing import Pacer
+from angerline.service.stream.session import Peer, Shared
+from angerline.service.stream.valve import Valve
 from angerline.service.webhooks import Webhook
 
 logger = logging.getLogger(__name__)
@@ -77,7 +77,7 @@ class Worker:
     def check_ready_for_subscriber(self) -> None:
         if self.bus.log.closed:
             raise Refusal(503, "this node is shutting down; try again")
-        if not self.bus.knows_the_present:
+        if not self.bus.caught_up:
             raise Refusal(503, "this node has not yet read the events in Redis; try again")
         if len(self.bus.log.subscriptions) >= self.settings.max_subscribers:
             raise Refusal(503, "this worker has as many subscribers as it takes; try again")

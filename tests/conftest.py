@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 
 from angerline import Detector
-from tests.servers import running_server
+from load_tests.servers import running_server
 from tests.support import require
 
 

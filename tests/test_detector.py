@@ -7,12 +7,12 @@ import pytest
 import soxr
 
 from angerline import StreamOptions
+from angerline.demo.sample_call import calm_call, escalating_call
 from angerline.features.audio.codecs import encode
 from angerline.features.audio.files import read_audio
 from angerline.features.catalogue import GROUPS
-from angerline.sample_call import calm_call, escalating_call
-from angerline.simulation import play_call
-from tests.signalling import SIGNALS
+from angerline.labelled_calls import play_call
+from load_tests.accuracy.signalling import SIGNALS
 
 MANUAL = StreamOptions(endpointing="manual")
 CALM, ANGRY = ("03a01Nc", "03a02Nc", "03a04Nc"), ("03a01Wa", "03a02Wb", "03a04Wc")

@@ -9,12 +9,12 @@ import numpy as np
 import soundfile
 from websockets.sync.client import connect
 
+from angerline.demo.sample_call import calm_call, escalating_call
 from angerline.features.audio.codecs import encode
+from angerline.models.corpus.clip import Clip
 from angerline.models.model_file import SHIPPED, ModelFile
 from angerline.models.training import dataset
-from angerline.models.training.clip import Clip
-from angerline.sample_call import calm_call, escalating_call
-from tests.servers import running_server, wait_until
+from load_tests.servers import running_server, wait_until
 
 WITHOUT_OLD_LIBRARIES = """
 import sys
@@ -22,7 +22,7 @@ sys.modules.update(audioop=None, sklearn=None)  # importing either now fails
 import angerline.service.server
 from angerline import Detector
 from angerline.features.audio.codecs import encode
-from angerline.sample_call import calm_call
+from angerline.demo.sample_call import calm_call
 assert Detector().call().feed(encode(calm_call(), "mulaw"))
 """
 

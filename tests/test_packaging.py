@@ -12,9 +12,9 @@ import httpx
 import pytest
 
 from angerline import Detector
+from angerline.demo.sample_call import escalating_call
 from angerline.features.audio.codecs import decode, encode
-from angerline.sample_call import escalating_call
-from tests.servers import COLD_START_S, Server, environment, wait_until
+from load_tests.servers import COLD_START_S, Server, environment, wait_until
 
 ROOT = Path(__file__).parents[1]
 FOLDERS = {

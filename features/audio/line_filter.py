@@ -35,6 +35,11 @@ class LineFilter:
 
 @kernel
 def _filter(samples: Samples, state: NDArray[np.float64], out: Samples) -> None:
+    """A Butterworth high-pass, as two biquads in direct form I.
+
+    Reads `samples`, shape (n,), and writes `out` of the same shape and scale. `state`, shape (6,),
+    holds the last two inputs and each section's last two outputs, and is updated.
+    """
     x1, x2, y1, y2, z1, z2 = state[0], state[1], state[2], state[3], state[4], state[5]
     for i in range(len(samples)):
         x = np.float64(samples[i])

@@ -2,21 +2,21 @@
 
 import numpy as np
 
-from angerline.features import layout
+from angerline.features import frame_table
 from angerline.features.audio.codecs import SAMPLE_RATE
 from angerline.features.compiler import Floats, step
-from angerline.features.lane_math import TINY, arccos, decibels, log2, scratch
-from angerline.features.lanes import Lanes, greater, lesser, load, spread, sqrt, store, where
-from angerline.features.spectrum import SHORT_WINDOW
+from angerline.features.descriptors.spectrum import SHORT_WINDOW
+from angerline.features.simd.lane_math import TINY, arccos, decibels, log2, scratch
+from angerline.features.simd.lanes import Lanes, greater, lesser, load, spread, sqrt, store, where
 
-ORDER = 2 * layout.FORMANTS
+ORDER = 2 * frame_table.FORMANTS
 NYQUIST_HZ = SAMPLE_RATE / 2
 EDGE_HZ = 50  # a pole this near to 0 or 4 kHz shapes the slope, and is no formant
 WIDEST_HZ = 1500
 
 _PRE_EMPHASIS = np.exp(-2 * np.pi * 50 / SAMPLE_RATE)  # 6 dB an octave, from 50 Hz
 _LENGTH = 240  # beyond this the short window is under 2% of its peak
-_FIRST = (layout.FRAME - _LENGTH) // 2
+_FIRST = (frame_table.FRAME - _LENGTH) // 2
 _ITERATIONS = 10
 # Not symmetric about the real axis, or pairs of guesses could never settle on real roots.
 _GUESSES = 0.9 * np.exp(2j * np.pi * (np.arange(ORDER) + 0.4) / ORDER)
@@ -25,10 +25,16 @@ _GUESS_REAL, _GUESS_IMAGINARY = _GUESSES.real.copy(), _GUESSES.imag.copy()
 
 @step
 def measure(frames: Floats, work: Floats, table: Floats, at: int) -> None:
+    """Formants, by a predictor of order 10 (Burg 1975) and its roots (Aberth 1973).
+
+    Reads `frames`, shape (FRAME, 16), with one frame's samples in each lane. Writes 16 columns of
+    `table` from `at`: five FORMANT_HZ and BANDWIDTH_HZ, and PREDICTABILITY and PEAKINESS in dB.
+    `work` is scratch.
+    """
     polynomial, real, imaginary = scratch(ORDER + 1), scratch(ORDER), scratch(ORDER)
     unexplained = _burg(frames, work, polynomial)
-    store(table, layout.PREDICTABILITY, at, 0 - decibels(unexplained))
-    store(table, layout.PEAKINESS, at, _peakiness(work))
+    store(table, frame_table.PREDICTABILITY, at, 0 - decibels(unexplained))
+    store(table, frame_table.PEAKINESS, at, _peakiness(work))
     _find_roots(polynomial, real, imaginary)
     _keep_lowest(real, imaginary, table, at)
 
@@ -121,19 +127,19 @@ def _multiply_add(
 @step
 def _keep_lowest(real: Floats, imaginary: Floats, table: Floats, at: int) -> None:
     """Sort the poles by frequency. A formant that is missing reads as wide, at 4 kHz."""
-    for formant in range(layout.FORMANTS):
-        store(table, layout.FORMANT_HZ + formant, at, NYQUIST_HZ)
-        store(table, layout.BANDWIDTH_HZ + formant, at, WIDEST_HZ)
+    for formant in range(frame_table.FORMANTS):
+        store(table, frame_table.FORMANT_HZ + formant, at, NYQUIST_HZ)
+        store(table, frame_table.BANDWIDTH_HZ + formant, at, WIDEST_HZ)
     for root in range(ORDER):
         x, y = load(real, root, 0), load(imaginary, root, 0)
         radius = sqrt(x * x + y * y + TINY)
         hz = arccos(x / radius) * (NYQUIST_HZ / np.pi)
         hz = where(lesser(y, lesser(hz, NYQUIST_HZ - hz) - EDGE_HZ) > 0, hz, NYQUIST_HZ)
         width = lesser(greater(log2(radius) * (-np.log(2) * SAMPLE_RATE / np.pi), 1), WIDEST_HZ)
-        for formant in range(layout.FORMANTS):
-            held_hz = load(table, layout.FORMANT_HZ + formant, at)
-            held_width = load(table, layout.BANDWIDTH_HZ + formant, at)
+        for formant in range(frame_table.FORMANTS):
+            held_hz = load(table, frame_table.FORMANT_HZ + formant, at)
+            held_width = load(table, frame_table.BANDWIDTH_HZ + formant, at)
             lower = hz < held_hz
-            store(table, layout.FORMANT_HZ + formant, at, where(lower, hz, held_hz))
-            store(table, layout.BANDWIDTH_HZ + formant, at, where(lower, width, held_width))
+            store(table, frame_table.FORMANT_HZ + formant, at, where(lower, hz, held_hz))
+            store(table, frame_table.BANDWIDTH_HZ + formant, at, where(lower, width, held_width))
             hz, width = where(lower, held_hz, hz), where(lower, held_width, width)

@@ -1,16 +1,22 @@
 """What is read straight off the waveform: power, amplitude and zero crossings."""
 
 from angerline.features.compiler import Floats, step
-from angerline.features.lane_math import magnitude
-from angerline.features.lanes import load, spread, store, where
-from angerline.features.layout import AMPLITUDE, CROSSINGS, FRAME, HOP, HOP_POWER, POWER
-from angerline.features.spectrum import LONG_WINDOW
+from angerline.features.descriptors.spectrum import LONG_WINDOW
+from angerline.features.frame_table import AMPLITUDE, CROSSINGS, FRAME, HOP, HOP_POWER, POWER
+from angerline.features.simd.lane_math import magnitude
+from angerline.features.simd.lanes import load, spread, store, where
 
 _OWN_HOP = (FRAME - HOP) // 2  # where the frame's own 10 ms begin
 
 
 @step
 def measure(frames: Floats, table: Floats, at: int) -> None:
+    """Power under the long window, and three measures of the frame's own 10 ms.
+
+    Reads `frames`, shape (FRAME, 16), with one frame's samples in each lane. Writes 16 columns of
+    `table` from `at`: POWER, HOP_POWER and AMPLITUDE as shares of full scale, and CROSSINGS for
+    each sample.
+    """
     power = spread(0)
     for i in range(FRAME):
         sample = load(frames, i, 0) * LONG_WINDOW[i]

@@ -3,10 +3,10 @@
 import numpy as np
 
 from angerline.features.compiler import Floats, step
-from angerline.features.lane_math import TINY, exp2, log2
-from angerline.features.lanes import Lanes, greater, load, spread
-from angerline.features.layout import BARK_BANDS, BARK_POWER
-from angerline.features.spectrum import BIN_HZ, BINS, apply_bank, filter_bank
+from angerline.features.descriptors.spectrum import BIN_HZ, BINS, apply_bank, filter_bank
+from angerline.features.frame_table import BARK_BANDS, BARK_POWER
+from angerline.features.simd.lane_math import TINY, exp2, log2
+from angerline.features.simd.lanes import Lanes, greater, load, spread
 
 LISTENING_LEVEL_DB = 70  # every turn is heard at this sound pressure level
 
@@ -25,11 +25,20 @@ _UPWARD_MASKING = 10 ** (-10 / 10)  # excitation falls 10 dB for each Bark above
 
 @step
 def measure(power: Floats, table: Floats, at: int) -> None:
+    """The power in each critical band.
+
+    Reads `power`, shape (BINS, 16), the short window's spectra. Writes 14 BARK_POWER rows of
+    `table`, in 16 columns from `at`.
+    """
     apply_bank(_BANK, power, table, BARK_POWER, at)
 
 
 @step
 def loudness_and_sharpness(table: Floats, at: int, gain: float) -> tuple[Lanes, Lanes]:
+    """Zwicker's loudness in sone, and sharpness in acum, of 16 frames.
+
+    Reads the BARK_POWER rows of `table` from column `at`. `gain` brings the turn to unit power.
+    """
     sones, moment, excitation = spread(0), spread(0), spread(0)
     for band in range(BARK_BANDS):
         excitation = greater(

@@ -3,10 +3,10 @@
 import numpy as np
 
 from angerline.features.compiler import Floats, step
-from angerline.features.lane_math import decibels
-from angerline.features.lanes import load, spread, store
-from angerline.features.layout import MEL_BANDS, MEL_POWER
-from angerline.features.spectrum import BIN_HZ, BINS, apply_bank, filter_bank
+from angerline.features.descriptors.spectrum import BIN_HZ, BINS, apply_bank, filter_bank
+from angerline.features.frame_table import MEL_BANDS, MEL_POWER
+from angerline.features.simd.lane_math import decibels
+from angerline.features.simd.lanes import load, spread, store
 
 _MELS = 2595 * np.log10(1 + np.arange(BINS) * BIN_HZ / 700)
 _BANK = filter_bank(_MELS, np.linspace(400, 2000, MEL_BANDS, dtype=np.float32))
@@ -19,12 +19,21 @@ BAND_FLOOR = 10 ** (-42 / 10)
 
 @step
 def measure(power: Floats, table: Floats, at: int) -> None:
+    """The power in each mel band.
+
+    Reads `power`, shape (BINS, 16), the short window's spectra. Writes 17 MEL_POWER rows of
+    `table`, in 16 columns from `at`.
+    """
     apply_bank(_BANK, power, table, MEL_POWER, at)
 
 
 @step
 def cepstrum(table: Floats, at: int, gain: float, work: Floats, out: Floats, row: int) -> None:
-    """Write the coefficients, in dB, from `out[row]` on. `gain` brings the turn to unit power."""
+    """The DCT-II of the mel bands' levels (Davis and Mermelstein 1980).
+
+    Reads the MEL_POWER rows of `table` from column `at`; `gain` brings the turn to unit power.
+    Writes 17 coefficients in dB to `out`, shape (rows, 16), from `row` on. `work` is scratch.
+    """
     for band in range(MEL_BANDS):
         store(work, band, 0, decibels(load(table, MEL_POWER + band, at) * gain + BAND_FLOOR))
     for order in range(MEL_BANDS):

@@ -9,15 +9,15 @@ import numpy as np
 
 from angerline.features.audio.codecs import SAMPLE_RATE
 from angerline.features.compiler import Floats, kernel, step
-from angerline.features.lane_math import TINY, log2, scratch
-from angerline.features.lanes import greater, lesser, load, sqrt, store, where
-from angerline.features.layout import (
+from angerline.features.descriptors.spectrum import BIN_HZ, BINS, LONG_WINDOW, SIZE, autocorrelation
+from angerline.features.frame_table import (
     CANDIDATE_OCTAVES,
     CANDIDATE_STRENGTH,
     PITCH_CANDIDATES,
     POWER,
 )
-from angerline.features.spectrum import BIN_HZ, BINS, LONG_WINDOW, SIZE, autocorrelation
+from angerline.features.simd.lane_math import TINY, log2, scratch
+from angerline.features.simd.lanes import greater, lesser, load, sqrt, store, where
 
 FLOOR_HZ, CEILING_HZ = 75, 600
 VOICING_THRESHOLD = 0.35
@@ -42,7 +42,12 @@ _EMPHASIS = (1 / (1 + (np.arange(BINS) * BIN_HZ / 1500) ** 2)).astype(np.float32
 
 @step
 def find_candidates(power: Floats, work: Floats, table: Floats, at: int) -> None:
-    """Keep the strongest peaks, best first. Their strengths include the octave cost."""
+    """Keep the strongest peaks of the autocorrelation, best first (Boersma, section 4).
+
+    Reads `power`, shape (BINS, 16), the long window's spectra. Writes 16 columns of `table` from
+    `at`: five CANDIDATE_OCTAVES above 1 Hz, and their CANDIDATE_STRENGTH, a correlation that
+    includes the octave cost. `work` is scratch.
+    """
     amplitudes, correlation = scratch(BINS), scratch(_LAGS)
     for k in range(BINS):
         store(amplitudes, k, 0, sqrt(load(power, k, 0)) * _EMPHASIS[k])
@@ -76,7 +81,11 @@ def find_candidates(power: Floats, work: Floats, table: Floats, at: int) -> None
 
 @kernel
 def find_path(table: Floats, count: int) -> Floats:
-    """Each frame's pitch, or 0 where it has none, by Viterbi (Boersma, equations 23-27)."""
+    """The best path through the candidates, by Viterbi (Boersma, equations 23-27).
+
+    Reads POWER and the candidates in the first `count` columns of `table`. Returns shape (count,):
+    each frame's pitch in octaves above 1 Hz, or 0 where it has none.
+    """
     unvoiced = PITCH_CANDIDATES
     loudest = TINY
     for t in range(count):

@@ -17,14 +17,14 @@ from scipy import signal
 from angerline.detector import Detector
 from angerline.features.audio.codecs import SAMPLE_RATE
 from angerline.features.extraction import analyse_samples
+from angerline.labelled_calls import stream_clips
+from angerline.models.corpus.clip import Clip, speaker_groups
+from angerline.models.evaluation.metrics import IVR_BASE_RATE
 from angerline.models.model_file import ModelFile
 from angerline.models.training.adaptation import recentre, refine
 from angerline.models.training.calibration import CALL_TURNS
-from angerline.models.training.clip import Clip, speaker_groups
 from angerline.models.training.dataset import extract
 from angerline.models.training.fitting import COPIES
-from angerline.models.training.metrics import IVR_BASE_RATE
-from angerline.simulation import stream_clips
 from load_tests.accuracy.held_out import HeldOut, Trial
 from load_tests.accuracy.turns import Results
 from load_tests.page import table

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from angerline.events import CallEscalated, Event
-from angerline.simulation import play_call
+from angerline.labelled_calls import play_call
 from load_tests.accuracy.held_out import HeldOut, Trial
 from load_tests.page import table
 

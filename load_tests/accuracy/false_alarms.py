@@ -11,8 +11,8 @@ from angerline.features.audio.codecs import SAMPLE_RATE, Samples
 from angerline.features.audio.files import read_audio
 from angerline.models.training.calibration import CALL_TURNS
 from load_tests.accuracy.held_out import HeldOut
+from load_tests.accuracy.signalling import SIGNALS
 from load_tests.page import table
-from tests.signalling import SIGNALS
 
 ASTERISK = Path("/usr/share/asterisk")
 

@@ -10,13 +10,13 @@ import numpy as np
 
 from angerline.detector import Detector
 from angerline.features.audio.codecs import Samples
+from angerline.models.corpus.clip import Clip
+from angerline.models.corpus.layouts import recordings_in
+from angerline.models.corpus.loading import load_corpora
 from angerline.models.model_file import ModelFile
-from angerline.models.training.clip import Clip
-from angerline.models.training.corpus import load_corpora
 from angerline.models.training.dataset import Dataset, extract
 from angerline.models.training.fitting import COPIES, fit_with_sounds
 from angerline.models.training.folds import speaker_folds
-from angerline.models.training.layouts import recordings_in
 
 CORPORA = "crema-d", "emodb", "banglaser"
 FOLDS = 5

@@ -11,10 +11,11 @@ from numpy.typing import NDArray
 from angerline.detector import Detector
 from angerline.events import TurnScored
 from angerline.features.audio.codecs import Samples, decode, encode
-from angerline.models.training import augmentation, metrics
+from angerline.labelled_calls import play_call, stream_clips
+from angerline.models.corpus.clip import Clip, speaker_groups
+from angerline.models.evaluation import metrics
+from angerline.models.training import augmentation
 from angerline.models.training.calibration import CALL_TURNS
-from angerline.models.training.clip import Clip, speaker_groups
-from angerline.simulation import play_call, stream_clips
 from load_tests.accuracy.held_out import CORPORA, HeldOut, Trial
 from load_tests.page import table
 

@@ -12,7 +12,7 @@ from sklearn.svm import LinearSVC
 from angerline.events import CallEnded, CallStarted, CallSummary, Event, TurnScored
 from angerline.features.audio.codecs import SAMPLE_RATE, Samples, decode
 from load_tests.peers.extractors import smile
-from load_tests.speech import Speech
+from load_tests.traffic.speech import Speech
 
 WINDOW, CONTEXT = 256, 32  # what Silero takes at 8 kHz
 SILENT_WINDOWS = round(0.5 * SAMPLE_RATE / WINDOW)

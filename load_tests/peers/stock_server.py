@@ -9,7 +9,7 @@ from contextlib import contextmanager
 import uvicorn
 from fastapi import FastAPI, WebSocket
 
-from load_tests.scripts import Listener
+from load_tests.traffic.scripts import Listener
 
 NewCall = Callable[[str], Listener]
 

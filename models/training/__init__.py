@@ -1,1 +1,1 @@
-"""Fitting, testing and analysing models. Serving imports nothing from here."""
+"""Fitting and adapting models. Serving imports nothing from here."""

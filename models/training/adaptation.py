@@ -8,13 +8,13 @@ from angerline.errors import InputError
 from angerline.features.compiler import Floats
 from angerline.features.extraction import Speech
 from angerline.models.baseline import Baseline
+from angerline.models.evaluation.metrics import auc
 from angerline.models.model import Model
 from angerline.models.model_file import ModelFile
 from angerline.models.screening import skip_reason
 from angerline.models.training.calibration import calibrate, quantiles
 from angerline.models.training.dataset import Dataset
-from angerline.models.training.linear import short
-from angerline.models.training.metrics import auc
+from angerline.models.training.linear import rounded
 from angerline.models.training.svm import fit_svm
 from angerline.models.training.validation import Rows, check_enough, choose
 
@@ -24,7 +24,7 @@ _BACKWARDS_AUC = 0.3
 # training. Taking that out too cost 3 points of macro-F1 on corpora that training left out.
 _USUAL_RISE = 1.0
 # From a slight correction to letting the new turns rewrite them.
-_BOLDNESS = 0.03, 0.1, 0.3, 1.0, 3.0
+_TOTAL_COSTS = 0.03, 0.1, 0.3, 1.0, 3.0
 
 
 def recentre(model: Model, calls: Iterable[Iterable[Speech]], angry_share: float) -> ModelFile:
@@ -48,7 +48,7 @@ def recentre(model: Model, calls: Iterable[Iterable[Speech]], angry_share: float
     calm = np.sort(scores)[: max(round(len(scores) * (1 - angry_share)), 1)]
     return file.changed(
         f"Re-centred by {shift:+.2f} on {len(own)} unlabelled turns.",
-        anger=file.anger.model_dump() | {"bias": short([file.anger.bias + shift])[0]},
+        anger=file.anger.model_dump() | {"bias": rounded([file.anger.bias + shift])[0]},
         calm_scores=quantiles(calm),
     )
 
@@ -64,32 +64,32 @@ def refine(model: Model, data: Dataset, folds: int = 10, seed: int = 0) -> Model
         raise InputError("the turns labelled calm sound the angrier: are the labels swapped?")
     table = np.c_[model.anger.standardised(data.features), own]
 
-    def corrected(rows: Rows, boldness: float) -> tuple[Floats, float]:
+    def corrected(rows: Rows, total_cost: float) -> tuple[Floats, float]:
         # Enlarged this much, a feature needs so small a weight that its penalty is negligible.
-        enlarge = np.append(np.ones(table.shape[1] - 1), 5 / boldness**0.5).astype(np.float32)
+        enlarge = np.append(np.ones(table.shape[1] - 1), 5 / total_cost**0.5).astype(np.float32)
         weights = data.weights[rows]
-        c = boldness / float(weights.sum())
+        c = total_cost / float(weights.sum())
         found, bias = fit_svm(table[rows] * enlarge, data.angry[rows], c, weights)
         return found * enlarge, bias
 
     def trials(rows: Rows) -> Iterator[tuple[float, Floats]]:
         yield 0.0, own[~rows]
-        for boldness in _BOLDNESS:
-            weights, bias = corrected(rows, boldness)
-            yield boldness, table[~rows] @ weights + bias
+        for total_cost in _TOTAL_COSTS:
+            weights, bias = corrected(rows, total_cost)
+            yield total_cost, table[~rows] @ weights + bias
 
-    boldness, margins = choose(data, folds, seed, trials)
+    total_cost, margins = choose(data, folds, seed, trials)
     anger = model.file.anger
     weights, bias = np.array(anger.weights), anger.bias
-    if boldness:
-        found, offset = corrected(np.ones(len(data), bool), boldness)
+    if total_cost:
+        found, offset = corrected(np.ones(len(data), bool), total_cost)
         weights, bias = found[:-1] + found[-1] * weights, offset + found[-1] * bias
     calibration = calibrate(margins, data, seed)
     weights, bias = calibration.slope * weights, calibration.slope * bias + calibration.intercept
     return model.file.changed(
-        f"{'Refined' if boldness else 'Recalibrated'} on {data.summary()}. "
+        f"{'Refined' if total_cost else 'Recalibrated'} on {data.summary()}. "
         + calibration.summary(),
-        anger=anger.model_dump() | {"weights": short(weights), "bias": short([bias])[0]},
+        anger=anger.model_dump() | {"weights": rounded(weights), "bias": rounded([bias])[0]},
         **calibration.fields,
     )
 
@@ -98,5 +98,5 @@ def _own_scores(model: Model, call: Iterable[Speech]) -> Iterator[tuple[float, f
     """The score and the level of each turn that is speech."""
     for speech in call:
         speechiness = float(model.speech.score(speech.features))
-        if skip_reason(speech, speechiness, angry=False, dwarfed=False) is None:
+        if skip_reason(speech, speechiness, angry=False, far_below_caller=False) is None:
             yield float(model.anger.score(speech.features)), speech.level_db

@@ -9,9 +9,9 @@ from scipy.optimize import minimize
 from scipy.special import expit
 
 from angerline.models.baseline import Baseline
+from angerline.models.evaluation.metrics import macro_f1
 from angerline.models.training.dataset import Dataset
-from angerline.models.training.linear import short
-from angerline.models.training.metrics import macro_f1
+from angerline.models.training.linear import rounded
 
 Numbers = NDArray[np.floating]
 
@@ -49,11 +49,11 @@ def calibrate(margins: Numbers, data: Dataset, seed: int) -> Calibration:
     calm = ~data.angry
     slope, intercept, *baseline = coefficients.tolist()
     fields = {
-        "baseline": short(baseline),
-        "base_rate": short([np.average(data.angry, weights=data.weights)])[0],
-        "threshold": short([threshold])[0],
+        "baseline": rounded(baseline),
+        "base_rate": rounded([np.average(data.angry, weights=data.weights)])[0],
+        "threshold": rounded([threshold])[0],
         "calm_scores": quantiles(scores[calm]),
-        "calm_own_score": short([slope * np.median(margins[calm]) + intercept])[0],
+        "calm_own_score": rounded([slope * np.median(margins[calm]) + intercept])[0],
     }
     real = ~data.augmented
     return Calibration(
@@ -62,7 +62,7 @@ def calibrate(margins: Numbers, data: Dataset, seed: int) -> Calibration:
 
 
 def quantiles(scores: Numbers) -> list[float]:
-    return short(np.quantile(scores, np.linspace(0, 1, 1001)))
+    return rounded(np.quantile(scores, np.linspace(0, 1, 1001)))
 
 
 def best_threshold(scores: Numbers, angry: NDArray[np.bool_], weights: Numbers) -> float:

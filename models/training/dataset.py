@@ -15,10 +15,10 @@ from tqdm import tqdm
 from angerline.errors import InputError
 from angerline.features.compiler import Floats, source_digest
 from angerline.features.extraction import Speech, analyse_samples
-from angerline.features.layout import FRAMES_PER_SECOND
+from angerline.features.frame_table import FRAMES_PER_SECOND
+from angerline.models.corpus.clip import Clip, speaker_groups
 from angerline.models.screening import FEWEST_VOICED_FRAMES
 from angerline.models.training import augmentation
-from angerline.models.training.clip import Clip, speaker_groups
 
 SESSION_CLIPS = 24
 CROPPED_SHARE = 0.3

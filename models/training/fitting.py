@@ -8,9 +8,9 @@ from numpy.typing import NDArray
 
 from angerline.features.catalogue import FEATURE_NAMES
 from angerline.features.compiler import Floats
+from angerline.models.corpus.clip import Clip
 from angerline.models.model_file import SHIPPED, Linear, ModelFile
 from angerline.models.training.calibration import calibrate
-from angerline.models.training.clip import Clip
 from angerline.models.training.dataset import Dataset, extract
 from angerline.models.training.linear import Scaling
 from angerline.models.training.ranking import information_gain_ratio, rank
@@ -20,10 +20,10 @@ from angerline.models.training.validation import Rows, check_enough, choose
 
 COPIES = 4
 FEATURE_COUNTS = 100, 300, 800, len(FEATURE_NAMES)
-# C times the total weight of the rows, which suits sets of any size.
-BOLDNESS = 1.0, 3.0, 10.0
+# The SVM's cost C, times the total weight of the rows, which suits sets of any size.
+TOTAL_COSTS = 1.0, 3.0, 10.0
 _SOUNDS_FOR_EACH_ROW = 0.2
-_SPEECH_BOLDNESS, _SPEECH_SHARE = 10.0, 0.6
+_SPEECH_TOTAL_COST, _SPEECH_SHARE = 10.0, 0.6
 
 
 def train(
@@ -55,19 +55,19 @@ def fit(data: Dataset, sounds: Floats, speech: Linear, folds: int = 10, seed: in
         problem = _Problem(data[rows], sounds)
         unseen = problem.scaling(data.features[~rows])
         for count in FEATURE_COUNTS:
-            fits = problem.solve(count, BOLDNESS)
-            for boldness, (columns, weights, bias) in zip(BOLDNESS, fits, strict=True):
-                yield (count, boldness), unseen[:, columns] @ weights + bias
+            fits = problem.solve(count, TOTAL_COSTS)
+            for total_cost, (columns, weights, bias) in zip(TOTAL_COSTS, fits, strict=True):
+                yield (count, total_cost), unseen[:, columns] @ weights + bias
 
-    (count, boldness), margins = choose(data, folds, seed, trials)
+    (count, total_cost), margins = choose(data, folds, seed, trials)
     calibration = calibrate(margins, data, seed)
     problem = _Problem(data, sounds)
-    [(columns, weights, bias)] = problem.solve(count, [boldness])
+    [(columns, weights, bias)] = problem.solve(count, [total_cost])
     slope, intercept = calibration.slope, calibration.intercept
     return ModelFile(
         history=[
-            f"Trained on {data.summary()}, with {count} features and C {problem.c(boldness):.2g}. "
-            + calibration.summary()
+            f"Trained on {data.summary()}, with {count} features and "
+            f"C {problem.c(total_cost):.2g}. {calibration.summary()}"
         ],
         anger=problem.scaling.linear(columns, slope * weights, slope * bias + intercept),
         speech=speech,
@@ -81,7 +81,7 @@ def fit_speech(data: Dataset, sounds: Floats) -> Linear:
     table = scaling(np.concatenate((data.features, sounds)))
     is_speech = np.arange(len(table)) < len(data)
     weights = np.where(is_speech, _SPEECH_SHARE / len(data), (1 - _SPEECH_SHARE) / len(sounds))
-    fitted = fit_svm(table, is_speech, _SPEECH_BOLDNESS, weights)
+    fitted = fit_svm(table, is_speech, _SPEECH_TOTAL_COST, weights)
     return scaling.linear(np.arange(table.shape[1]), *fitted)
 
 
@@ -95,15 +95,15 @@ class _Problem:
         self._angry = np.append(data.angry, np.zeros(len(sounds), bool))
         self._weights = np.append(data.weights, np.ones(len(sounds), np.float32))
 
-    def c(self, boldness: float) -> float:
-        return boldness / float(self._weights.sum())
+    def c(self, total_cost: float) -> float:
+        return total_cost / float(self._weights.sum())
 
     def solve(
-        self, count: int, boldnesses: Sequence[float]
+        self, count: int, total_costs: Sequence[float]
     ) -> Iterator[tuple[NDArray[np.intp], Floats, float]]:
         """The best `count` columns, their weights and the bias. Each fit starts from the last."""
         columns, fitted = np.sort(self._ranking[:count]), None
         table = self._table.take(columns, axis=1)
-        for boldness in boldnesses:
-            fitted = fit_svm(table, self._angry, self.c(boldness), self._weights, fitted)
+        for total_cost in total_costs:
+            fitted = fit_svm(table, self._angry, self.c(total_cost), self._weights, fitted)
             yield columns, *fitted

@@ -30,13 +30,13 @@ class Scaling:
         """The model that gives these weights to these columns."""
         return Linear(
             features=[FEATURE_NAMES[column] for column in columns],
-            mean=short(self.mean[columns]),
-            scale=short(self.scale[columns]),
-            weights=short(weights),
-            bias=short([bias])[0],
+            mean=rounded(self.mean[columns]),
+            scale=rounded(self.scale[columns]),
+            weights=rounded(weights),
+            bias=rounded([bias])[0],
         )
 
 
-def short(numbers: ArrayLike) -> list[float]:
+def rounded(numbers: ArrayLike) -> list[float]:
     """Six digits are all that float32 holds, and halve the size of the file."""
     return [float(f"{number:.6g}") for number in np.asarray(numbers).tolist()]

@@ -9,9 +9,9 @@ from tqdm import tqdm
 
 from angerline.errors import InputError
 from angerline.features.compiler import Floats
+from angerline.models.evaluation.metrics import auc
 from angerline.models.training.dataset import Dataset
 from angerline.models.training.folds import speaker_folds
-from angerline.models.training.metrics import auc
 
 Setting = TypeVar("Setting")
 Rows = NDArray[np.bool_]
@@ -45,7 +45,7 @@ def choose(
     """The first setting that is as good as the best, and its out-of-fold margins.
 
     `trials` learns from the rows that it is given, and yields each setting with its margins for
-    the other rows, from the most cautious setting to the boldest.
+    the other rows, from the most regularised setting to the least.
     """
     folds = min(folds, len(set(data.speaker)))
     fold = speaker_folds(data.speaker, data.corpus, folds, seed)

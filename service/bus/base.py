@@ -46,7 +46,7 @@ def worker_of(owner: str) -> str:
 
 class Bus(ABC):
     kind: str
-    knows_the_present = True  # otherwise the log is yet to fill with events from before the start
+    caught_up = True  # otherwise the log is yet to fill with events from before the start
 
     def __init__(self, settings: Settings, start: Position) -> None:
         self.log = EventLog(settings.kept_events, start)

@@ -16,7 +16,6 @@ from angerline.events import (
     CallSummary,
     Event,
     TurnScored,
-    TurnSkipped,
 )
 from angerline.service.bus.log import Record
 
@@ -43,21 +42,14 @@ class CallState(BaseModel):
     summary: CallSummary = Field(default_factory=CallSummary)
 
     def apply(self, event: Event) -> None:
-        summary = self.summary
+        self.summary.count(event)
         match event:
             case TurnScored():
                 self.level = event.level
                 self.angry = event.angry
                 self.probability = event.probability
-                summary.duration_s = event.end_s
-                summary.turns_scored += 1
-                summary.turns_angry += event.angry
-                summary.peak_probability = max(summary.peak_probability, event.probability)
-            case TurnSkipped():
-                summary.duration_s = event.end_s
-                summary.turns_skipped += 1
             case CallEscalated():
-                self.escalated = summary.escalated = True
+                self.escalated = True
             case CallCalmed():
                 self.escalated = False
             case CallEnded():

@@ -7,21 +7,10 @@ from bisect import bisect_right
 from collections import deque
 from collections.abc import Collection, Iterable
 from itertools import islice
-from typing import Literal, NamedTuple, get_args
-
-from pydantic import BaseModel
+from typing import NamedTuple
 
 from angerline.errors import InputError
-
-EventType = Literal[
-    "call.started",
-    "turn.interim",
-    "turn.scored",
-    "turn.skipped",
-    "call.escalated",
-    "call.calmed",
-    "call.ended",
-]
+from angerline.events import EVENT_TYPES, EventsMissed
 
 # An event's id is its time in milliseconds and a counter, as in a Redis stream: "1767261600000-0".
 Position = tuple[int, int]
@@ -53,13 +42,6 @@ class Record(NamedTuple):
     call_id: str
     type: str
     json: str
-
-
-class EventsMissed(BaseModel):
-    """Tells a subscriber that events from before the next one cannot be delivered."""
-
-    type: Literal["events.missed"] = "events.missed"
-    message: str = "some events are no longer kept; GET /v1/calls has the current state"
 
 
 MISSED = Record(ORIGIN, "", "events.missed", EventsMissed().model_dump_json())
@@ -137,8 +119,8 @@ class EventLog:
         self, call_ids: Collection[str] = (), types: Collection[str] = (), after: str | None = None
     ) -> Subscription:
         types = {name for listed in types for name in listed.split(",")}
-        if not types <= set(get_args(EventType)):
-            raise InputError(f"`type` must be among {', '.join(get_args(EventType))}")
+        if not types <= set(EVENT_TYPES):
+            raise InputError(f"`type` must be among {', '.join(EVENT_TYPES)}")
         if EVERY_CALL in call_ids:
             raise InputError("`call_id` is empty; leave it out to follow every call")
         position = parse_id(after) if after else self.head

@@ -19,8 +19,8 @@ from angerline.events import CallEnded
 from angerline.service.bus.base import Bus, Entry, worker_of
 from angerline.service.bus.calls import CallState, KnownCall
 from angerline.service.bus.log import MISSED, ORIGIN, format_id, parse_id
+from angerline.service.monitoring.stats import Stats
 from angerline.service.settings import Settings
-from angerline.service.stats import Stats
 
 logger = logging.getLogger(__name__)
 
@@ -91,7 +91,7 @@ class RedisBus(Bus):
             )
         except ValueError:
             raise InputError("--redis-url must look like redis://HOST:PORT/DATABASE") from None
-        self.knows_the_present = False
+        self.caught_up = False
         self._stats = stats
         self._limit = settings.kept_events
         self._outbox: deque[Entry] = deque()
@@ -100,7 +100,7 @@ class RedisBus(Bus):
         self._batch_number = 0
         self._last_written = ORIGIN
         self._has_mail = asyncio.Event()
-        self._caught_up = asyncio.Event()
+        self._first_read_done = asyncio.Event()
         self._failing: set[str] = set()
         self._failed_at = time.monotonic()
         self._tasks: list[asyncio.Task[None]] = []
@@ -117,7 +117,7 @@ class RedisBus(Bus):
         steps = (self._write, self._read, self._beat)
         self._tasks = [asyncio.create_task(self._repeat(step)) for step in steps]
         with suppress(TimeoutError):
-            await asyncio.wait_for(self._caught_up.wait(), PATIENCE_S)
+            await asyncio.wait_for(self._first_read_done.wait(), PATIENCE_S)
 
     async def close(self) -> None:
         deadline = time.monotonic() + PATIENCE_S
@@ -158,7 +158,7 @@ class RedisBus(Bus):
                     logger.warning("Redis is away; events will wait", extra={"cause": repr(error)})
                 self._failing.add(step.__name__)
                 self._failed_at = time.monotonic()
-                self._caught_up.set()  # audio is scored without it
+                self._first_read_done.set()  # audio is scored without it
                 await asyncio.sleep(RETRY_S)
             else:
                 if self._failing == {step.__name__}:
@@ -197,7 +197,7 @@ class RedisBus(Bus):
         self._outbox = deque(entry for entry in self._outbox if entry.owner != owner)
 
     async def _read(self) -> None:
-        block_ms = 1000 if self._caught_up.is_set() and self.connected else None
+        block_ms = 1000 if self._first_read_done.is_set() and self.connected else None
         reply = await self._redis.xread({STREAM: format_id(self.log.head)}, BATCH, block_ms)
         messages = reply[0][1] if reply else []
         for message_id, fields in messages:
@@ -206,8 +206,8 @@ class RedisBus(Bus):
                 self.log.skip_to(previous)
             self._deliver(parse_id(message_id), Entry(*orjson.loads(fields["entry"])))
         if len(messages) < BATCH:
-            self.knows_the_present = True
-            self._caught_up.set()
+            self.caught_up = True
+            self._first_read_done.set()
             await asyncio.sleep(GATHER_S)
 
     async def _reload_live_calls(self) -> None:

@@ -7,7 +7,7 @@ import numpy as np
 from angerline.events import CallEnded, CallStarted, Event
 from angerline.features.audio.codecs import SAMPLE_RATE, Samples
 from angerline.features.audio.stream import StreamDecoder
-from angerline.features.turns import LONGEST_TURN, AutoTurns, ManualTurns, Turn
+from angerline.features.segmentation import LONGEST_TURN, AutoTurns, ManualTurns, Turn
 from angerline.models.model import Model
 from angerline.stream_options import StreamOptions
 from angerline.verdicts import Verdicts

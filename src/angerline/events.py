@@ -1,7 +1,7 @@
 """The events of a call, as they appear on the wire."""
 
 from datetime import UTC, datetime
-from typing import Annotated, Literal
+from typing import Annotated, Literal, get_args
 
 from pydantic import BaseModel, Field, TypeAdapter
 
@@ -82,6 +82,20 @@ class CallSummary(BaseModel):
     peak_probability: float = 0.0
     escalated: bool = Field(default=False, description="Whether it escalated at any time.")
 
+    def count(self, event: BaseEvent) -> None:
+        """Bring the summary up to date with the call's next event."""
+        match event:
+            case TurnScored():
+                self.duration_s = event.end_s
+                self.turns_scored += 1
+                self.turns_angry += event.angry
+                self.peak_probability = max(self.peak_probability, event.probability)
+            case TurnSkipped():
+                self.duration_s = event.end_s
+                self.turns_skipped += 1
+            case CallEscalated():
+                self.escalated = True
+
 
 class CallEnded(BaseEvent):
     type: Literal["call.ended"] = "call.ended"
@@ -94,3 +108,13 @@ Event = Annotated[
     Field(discriminator="type"),
 ]
 EVENT: TypeAdapter[Event] = TypeAdapter(Event)
+EVENT_TYPES: tuple[str, ...] = tuple(
+    kind.model_fields["type"].default for kind in get_args(get_args(Event)[0])
+)
+
+
+class EventsMissed(BaseModel):
+    """Tells a subscriber that events from before the next one cannot be delivered."""
+
+    type: Literal["events.missed"] = "events.missed"
+    message: str = "some events are no longer kept; GET /v1/calls has the current state"

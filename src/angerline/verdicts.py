@@ -13,7 +13,7 @@ from angerline.events import (
     TurnSkipped,
 )
 from angerline.features.catalogue import GROUPS
-from angerline.features.turns import Turn
+from angerline.features.segmentation import Turn
 from angerline.models.baseline import Baseline
 from angerline.models.escalation import Escalation
 from angerline.models.model import Model
@@ -27,6 +27,11 @@ class Verdicts:
         self._baseline, self._escalation = Baseline(), Escalation()
 
     def judge(self, turn: Turn) -> Iterator[Event]:
+        for event in self._events(turn):
+            self.summary.count(event)
+            yield event
+
+    def _events(self, turn: Turn) -> Iterator[Event]:
         model, summary, speech = self._model, self.summary, turn.speech
         number = summary.turns_scored + summary.turns_skipped + 1
         place: dict[str, Any] = {
@@ -43,23 +48,20 @@ class Verdicts:
         probability, angry = model.probability(score), score >= model.threshold
 
         speechiness = float(model.speech.score(speech.features))
-        reason = skip_reason(speech, speechiness, angry, self._baseline.dwarfs(speech.level_db))
+        reason = skip_reason(
+            speech, speechiness, angry, self._baseline.is_far_below(speech.level_db)
+        )
         if not turn.final:
             if reason is None:
                 yield TurnInterim(**place, probability=probability, angry=angry)
             return
         if reason is not None:
-            summary.turns_skipped += 1
             yield TurnSkipped(**place, reason=reason)
             return
 
         self._baseline.learn(own_score, speech.level_db)
         changed = self._escalation.add(score - model.threshold)
         level, escalated = self._escalation.level, self._escalation.escalated
-        summary.turns_scored += 1
-        summary.turns_angry += angry
-        summary.peak_probability = max(summary.peak_probability, probability)
-        summary.escalated |= escalated
         yield TurnScored(
             **place,
             probability=probability,

@@ -8,8 +8,8 @@ import soundfile
 from typer.testing import CliRunner
 
 from angerline.cli import app
+from angerline.demo.sample_call import calm_call
 from angerline.models.model_file import SHIPPED, ModelFile
-from angerline.sample_call import calm_call
 
 TURN = calm_call()[:20000]
 EVALUATE, ADAPT = "evaluate calls", "adapt calls --labelled"

@@ -9,7 +9,7 @@ from typer.testing import CliRunner
 from angerline import FEATURE_NAMES
 from angerline.cli import app
 from angerline.features.audio.files import read_audio
-from angerline.features.turns import find_turns
+from angerline.features.segmentation import find_turns
 
 
 def test_a_row_holds_exactly_the_features_of_its_turn(corpora):

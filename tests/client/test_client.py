@@ -7,11 +7,11 @@ from uuid import uuid4
 import pytest
 
 from angerline.client import Client, EventsMissed, ServiceError
+from angerline.demo.sample_call import calm_call
 from angerline.errors import InputError
 from angerline.features.audio.codecs import encode
-from angerline.sample_call import calm_call
 from angerline.stream_options import StreamOptions
-from tests.servers import free_port, running_server
+from load_tests.servers import free_port, running_server
 
 
 async def empty_call(url, call_id):
@@ -52,7 +52,7 @@ async def breakable_link(server):
 
 
 def test_it_imports_neither_numba_nor_the_service():
-    code = "import sys, angerline.client.simulator; print(*sys.modules)"
+    code = "import sys, angerline.client.platform_simulator; print(*sys.modules)"
     modules = subprocess.check_output([sys.executable, "-c", code], text=True).split()
     assert "angerline.client" in modules
     assert not {"numba", "angerline.service", "scipy"} & set(modules)

@@ -5,11 +5,11 @@ from uuid import uuid4
 
 import numpy as np
 
+from angerline.client.platform_simulator import simulate
 from angerline.client.platforms import PLATFORMS
-from angerline.client.simulator import simulate
+from angerline.demo.sample_call import escalating_call
 from angerline.features.audio.codecs import SAMPLE_RATE, decode, encode
 from angerline.features.audio.files import read_audio
-from angerline.sample_call import escalating_call
 
 KEY = "a-key/for+both=rights"
 STREAM_KEY = "a-key-only-for-streaming"

@@ -1,7 +1,7 @@
 import pytest
 
+from load_tests.servers import free_port, running_server
 from tests.end_to_end.calls import KEY, SECRET, STREAM_KEY
-from tests.servers import free_port, running_server
 
 
 @pytest.fixture(scope="session")

@@ -6,9 +6,9 @@ from urllib.parse import quote
 import pytest
 from websockets import InvalidStatus
 
+from load_tests.servers import running_server
 from tests.end_to_end import wire
 from tests.end_to_end.wire import KEY
-from tests.servers import running_server
 
 STREAM_KEY = "a/key+that/only/streams=="
 READ_KEY = "a/key+that/only/reads=="

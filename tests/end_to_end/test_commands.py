@@ -14,8 +14,8 @@ import soundfile
 
 from angerline.cli.stream import PlatformName
 from angerline.client.platforms import PLATFORMS
+from load_tests.servers import ANGERLINE, COLD_START_S, environment, free_port
 from tests.end_to_end.calls import KEY, line_audio, play, real_escalation
-from tests.servers import ANGERLINE, COLD_START_S, environment, free_port
 
 EXAMPLE = Path(__file__).parents[2] / "docs" / "examples" / "hand_off.py"
 

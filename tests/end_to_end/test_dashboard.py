@@ -14,8 +14,8 @@ from playwright.async_api import async_playwright, expect
 
 from angerline.client import Client
 from angerline.features.audio.codecs import encode
+from load_tests.servers import free_port, running_server
 from tests.end_to_end.calls import KEY, line_audio, play, real_escalation
-from tests.servers import free_port, running_server
 from tests.support import require
 
 FLAGS = [

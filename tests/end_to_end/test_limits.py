@@ -7,9 +7,10 @@ import pytest
 from websockets import InvalidStatus
 
 from angerline.features.audio.codecs import decode, encode
+from load_tests.servers import free_port, running_server
 from tests.end_to_end import wire
 from tests.end_to_end.wire import open_turn, read, speech, types, verdicts
-from tests.servers import eventually, free_port, running_server
+from tests.support import eventually
 
 MAX_BYTES = 100_000
 

@@ -15,6 +15,7 @@ from angerline.client import Client, ServiceError
 from angerline.client.connection import bearer, open_socket, socket_url
 from angerline.client.platforms import PLATFORMS, Genesys, Telnyx, Twilio
 from angerline.features.audio.codecs import SAMPLE_RATE, decode, encode
+from load_tests.servers import running_server
 from tests.end_to_end import wire
 from tests.end_to_end.calls import (
     KEY,
@@ -25,8 +26,8 @@ from tests.end_to_end.calls import (
     real_escalation,
     verdicts,
 )
-from tests.servers import eventually, running_server
 from tests.service.adapters.damage import damaged
+from tests.support import eventually
 
 
 @pytest.fixture(scope="module")

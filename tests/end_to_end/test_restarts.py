@@ -10,10 +10,11 @@ import psutil
 import pytest
 from websockets import InvalidStatus
 
+from load_tests.servers import ANGERLINE, environment, running_server
 from tests.end_to_end import wire
 from tests.end_to_end.receiver import SECRET, receiving
 from tests.end_to_end.wire import END_CALL, open_turn, read, types
-from tests.servers import ANGERLINE, environment, eventually, running_redis, running_server
+from tests.support import eventually, running_redis
 
 ONE_TURN = ["call.started", "turn.scored", "call.ended"]
 linux_only = pytest.mark.skipif(sys.platform != "linux", reason="--workers needs Linux")

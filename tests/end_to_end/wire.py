@@ -10,8 +10,8 @@ import httpx
 from websockets import ConnectionClosed
 from websockets.asyncio.client import connect
 
+from angerline.demo.sample_call import calm_call
 from angerline.features.audio.codecs import encode
-from angerline.sample_call import calm_call
 
 END_TURN = '{"type":"end_turn"}'
 END_CALL = '{"type":"end_call"}'

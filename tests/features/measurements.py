@@ -13,7 +13,7 @@ from parselmouth.praat import call
 
 from angerline.features.audio.codecs import decode, encode
 from angerline.features.audio.files import read_audio
-from angerline.features.turns import AutoTurns
+from angerline.features.segmentation import AutoTurns
 from tests.features.signals import RATE, Analysis, high_passed, silence
 
 ACTED = ("crema-d", "emodb", "banglaser")

@@ -4,9 +4,9 @@ import numpy as np
 from scipy import signal
 
 from angerline import FEATURE_NAMES, extract_features
-from angerline.features import contours, voicing
 from angerline.features.descriptors.pitch import find_path
 from angerline.features.frames import Frames
+from angerline.features.turn import contours, voicing
 
 RATE = 8000
 STEADY = slice(10, -10)  # the frames that a signal's edges do not reach

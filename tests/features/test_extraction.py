@@ -12,7 +12,7 @@ from angerline.features.audio.codecs import decode, encode
 from angerline.features.audio.files import read_audio
 from angerline.features.audio.stream import StreamDecoder
 from angerline.features.extraction import analyse_samples
-from angerline.features.turns import ManualTurns
+from angerline.features.segmentation import ManualTurns
 from tests.features.measurements import clips
 from tests.features.signals import features_of, noise, phrase, silence, tone, vowel
 

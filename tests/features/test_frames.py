@@ -2,7 +2,7 @@ import numpy as np
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from angerline.features import layout
+from angerline.features import frame_table
 from angerline.features.frames import Frames
 from tests.features.signals import Analysis, phrase, silence, tone
 
@@ -21,8 +21,8 @@ def test_neither_cutting_the_audio_nor_an_early_look_changes_a_frame(cuts):
 
 def test_a_frame_is_centred_on_its_own_hop():
     power = Analysis(np.concatenate((silence(0.33), tone(2000, 0.01), silence(0.3)))).table
-    assert power[layout.POWER].argmax() == power[layout.HOP_POWER].argmax() == 33
-    np.testing.assert_allclose(power[layout.POWER, 32], power[layout.POWER, 34], rtol=0.1)
+    assert power[frame_table.POWER].argmax() == power[frame_table.HOP_POWER].argmax() == 33
+    np.testing.assert_allclose(power[frame_table.POWER, 32], power[frame_table.POWER, 34], rtol=0.1)
 
 
 def test_a_frame_does_not_depend_on_its_lane():

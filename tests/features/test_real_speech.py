@@ -5,7 +5,7 @@ import pytest
 
 from angerline import FEATURE_NAMES, extract_features
 from angerline.features.audio.files import read_audio
-from angerline.features.turns import find_turns
+from angerline.features.segmentation import find_turns
 from tests.features.measurements import (
     ACTED,
     clips,

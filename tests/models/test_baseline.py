@@ -36,9 +36,9 @@ def test_angry_turns_leave_a_calm_baseline_in_place():
     )
 
 
-def test_an_echo_is_dwarfed_by_the_caller_and_does_not_make_the_caller_seem_loud():
-    assert after((-3, -20), (-3, -22)).dwarfs(-48)
-    assert not after((-3, -20), (-3, -22)).dwarfs(-35)
+def test_an_echo_is_far_below_caller_by_the_caller_and_does_not_make_the_caller_seem_loud():
+    assert after((-3, -20), (-3, -22)).is_far_below(-48)
+    assert not after((-3, -20), (-3, -22)).is_far_below(-35)
     echo_first = [(-3, -50), (-3, -50)]
     assert after(*echo_first).evidence(-20) == (0, 0, 0)
     assert after(*echo_first, (-3, -20)).evidence(-20)[1] == pytest.approx(0)

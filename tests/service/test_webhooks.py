@@ -5,10 +5,10 @@ import pytest
 
 from angerline.service import webhooks
 from angerline.service.bus.log import Record
+from angerline.service.monitoring.stats import Stats
 from angerline.service.settings import Settings
-from angerline.service.stats import Stats
+from load_tests.servers import free_port
 from tests.end_to_end.receiver import SECRET, receiving
-from tests.servers import free_port
 
 
 @pytest.fixture(autouse=True)

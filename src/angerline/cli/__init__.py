@@ -1,9 +1,11 @@
 """The `angerline` command. Each subcommand imports its heavy libraries only when it runs."""
 
 import sys
+from typing import Annotated
 
 import typer
 
+import angerline
 from angerline.cli import adapt, demo, evaluate, features, score, serve, stream, study, train, watch
 from angerline.cli.output import printable
 from angerline.errors import InputError
@@ -24,6 +26,22 @@ app.command()(train.train)
 app.command()(adapt.adapt)
 app.command()(evaluate.evaluate)
 app.command()(study.study)
+
+
+def _print_version(asked: bool) -> None:
+    if asked:
+        print(f"angerline {angerline.__version__}")
+        raise typer.Exit
+
+
+@app.callback()
+def _options(
+    version: Annotated[
+        bool,
+        typer.Option("--version", callback=_print_version, help="Show the version and exit."),
+    ] = False,
+) -> None:
+    pass
 
 
 def main() -> None:

@@ -49,7 +49,7 @@ def adapt(
     _check_mode(context, sources, labelled)
     corpus_options.check_cache(cache)
 
-    from angerline.features.turns import find_turns
+    from angerline.features.segmentation import find_turns
     from angerline.models.model import Model
     from angerline.models.training.adaptation import recentre, refine
     from angerline.models.training.dataset import extract

@@ -7,10 +7,10 @@ import typer
 
 from angerline.cli.output import printable, warn
 from angerline.errors import InputError
-from angerline.models.training.labels import Merge
+from angerline.models.corpus.labels import Merge
 
 if TYPE_CHECKING:
-    from angerline.models.training.corpus import Corpus
+    from angerline.models.corpus.loading import Corpus
 
 Sources = Annotated[
     list[Path],
@@ -52,7 +52,7 @@ def load(
     sources: list[Path], label_map: list[str] | None, merge: Merge, channel: int | None
 ) -> "list[Corpus]":
     """Load the corpora, and say on stderr what each holds."""
-    from angerline.models.training.corpus import load_corpora, usable
+    from angerline.models.corpus.loading import load_corpora, usable
 
     corpora = load_corpora(sources, dict(map(_split_mapping, label_map or [])), merge)
     corpora = [usable(corpus, channel, warn) for corpus in corpora]

@@ -68,7 +68,7 @@ def demo(
 
 def _programme(files: list[Path] | None, channel: int | None) -> Iterator[dict[str, Samples]]:
     """Groups of calls, by id, to play side by side."""
-    from angerline.sample_call import calm_call, escalating_call
+    from angerline.demo.sample_call import calm_call, escalating_call
 
     if not files:
         typer.echo("These two calls are synthetic. For real speech: angerline demo FILE...\n")
@@ -100,8 +100,8 @@ def _play(url: str, calls: dict[str, Samples], speed: float) -> None:
     import asyncio
 
     from angerline.client import ServiceError
+    from angerline.client.platform_simulator import simulate
     from angerline.client.platforms import Twilio
-    from angerline.client.simulator import simulate
 
     async def all_at_once() -> None:
         await asyncio.gather(

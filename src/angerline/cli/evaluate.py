@@ -35,9 +35,9 @@ def evaluate(
     import orjson
 
     from angerline.detector import Detector
-    from angerline.models.training.evaluation import Prediction, summarise
-    from angerline.models.training.report import headline, render
-    from angerline.simulation import stream_clips
+    from angerline.labelled_calls import stream_clips
+    from angerline.models.evaluation.figures import Prediction, summarise
+    from angerline.models.evaluation.report import headline, render
 
     detector = Detector(model, false_alarm_rate=false_alarm_rate)
     clips = [clip for corpus in corpora for clip in corpus.clips]

@@ -16,7 +16,7 @@ def features(
     A file that cannot be read is reported, the rest are still written, and the exit status is 1.
     """
     from angerline.features.catalogue import FEATURE_NAMES
-    from angerline.features.turns import find_turns
+    from angerline.features.segmentation import find_turns
 
     table = csv.writer(sys.stdout, lineterminator="\n")
     table.writerow(["file", "turn", "start_s", "end_s", *FEATURE_NAMES])

@@ -35,7 +35,7 @@ def each_recording(
     from tqdm import tqdm
 
     from angerline.features.audio.files import read_audio
-    from angerline.models.training.layouts import recordings_in
+    from angerline.models.corpus.layouts import recordings_in
 
     files = [file for source in files for file in recordings_in(source)]
     failed = False

@@ -67,8 +67,8 @@ def stream(
     import asyncio
     from uuid import uuid4
 
+    from angerline.client.platform_simulator import simulate
     from angerline.client.platforms import PLATFORMS
-    from angerline.client.simulator import simulate
     from angerline.features.audio.files import read_audio
 
     if platform == "audiosocket" and not audiosocket_port:

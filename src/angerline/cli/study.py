@@ -28,8 +28,8 @@ def study(
     from tqdm import tqdm
 
     from angerline.features.catalogue import FEATURE_NAMES
+    from angerline.models.study.experiments import Study
     from angerline.models.training.dataset import extract
-    from angerline.models.training.study import Study
 
     data = extract([clip for corpus in corpora for clip in corpus.clips])
     with tqdm(desc="Experiments", unit="fit", leave=False, disable=None) as progress:

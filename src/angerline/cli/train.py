@@ -38,8 +38,8 @@ def train(
     corpus_options.check_cache(cache)
     corpora = corpus_options.load(sources, label, merge, channel)
 
+    from angerline.models.corpus.layouts import recordings_in
     from angerline.models.training import fitting
-    from angerline.models.training.layouts import recordings_in
 
     clips = [clip for corpus in corpora for clip in corpus.clips]
     others = recordings_in(sounds) if sounds else []

@@ -5,8 +5,8 @@ from collections.abc import AsyncIterator
 from websockets import CloseCode, ConnectionClosed
 from websockets.asyncio.client import ClientConnection
 
-from angerline.client.connection import EventReader, EventsMissed, ServiceError, error_from
-from angerline.events import Event
+from angerline.client.connection import EventReader, ServiceError, error_from
+from angerline.events import Event, EventsMissed
 
 MAX_MESSAGE_BYTES = 32_000
 

@@ -2,16 +2,15 @@
 
 from collections.abc import Mapping
 from contextlib import suppress
-from typing import Literal
 from urllib.parse import urlencode, urlsplit
 
 import orjson
-from pydantic import BaseModel, ValidationError
+from pydantic import ValidationError
 from websockets import ConnectionClosed, InvalidHandshake, InvalidStatus, InvalidURI, Subprotocol
 from websockets.asyncio.client import ClientConnection, connect
 
 from angerline.errors import InputError
-from angerline.events import EVENT, Event
+from angerline.events import EVENT, Event, EventsMissed
 
 DEFAULT_URL = "http://127.0.0.1:8000"
 
@@ -25,13 +24,6 @@ class ServiceError(InputError):
     def __init__(self, cause: str, retryable: bool = False) -> None:
         super().__init__(cause)
         self.retryable = retryable
-
-
-class EventsMissed(BaseModel):
-    """Some events before the next one are no longer kept by the service."""
-
-    type: Literal["events.missed"] = "events.missed"
-    message: str = ""
 
 
 def socket_url(service_url: str, path: str, query: Mapping[str, object]) -> str:

@@ -8,8 +8,8 @@ from typing import Self
 
 from websockets.asyncio.client import ClientConnection
 
-from angerline.client.connection import EventReader, EventsMissed, ServiceError
-from angerline.events import Event
+from angerline.client.connection import EventReader, ServiceError
+from angerline.events import Event, EventsMissed
 
 FIRST_RETRY_S = 0.1
 LONGEST_RETRY_S = 5.0

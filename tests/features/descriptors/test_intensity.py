@@ -1,16 +1,18 @@
 import numpy as np
 import pytest
 
-from angerline.features import layout
+from angerline.features import frame_table
 from tests.features.signals import STEADY, Analysis, silence, tone, vowel
 
 
 @pytest.mark.parametrize("db", [-50, -6])
 def test_power_and_amplitude_are_those_of_a_tone(db):
     table = Analysis(tone(1050, db=db)).table[:, STEADY]
-    for row in layout.POWER, layout.HOP_POWER:
+    for row in frame_table.POWER, frame_table.HOP_POWER:
         np.testing.assert_allclose(10 * np.log10(table[row]), db, atol=0.05)
-    np.testing.assert_allclose(table[layout.AMPLITUDE], 10 ** (db / 20) * 8**0.5 / np.pi, rtol=0.01)
+    np.testing.assert_allclose(
+        table[frame_table.AMPLITUDE], 10 ** (db / 20) * 8**0.5 / np.pi, rtol=0.01
+    )
 
 
 @pytest.mark.parametrize("hz", [400, 1000, 3100])

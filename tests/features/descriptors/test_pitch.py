@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from angerline.features import layout
+from angerline.features import frame_table
 from angerline.features.descriptors.pitch import find_path
 from tests.features.signals import STEADY, Analysis, noise, silence, vowel
 
@@ -29,11 +29,11 @@ def test_what_is_not_periodic_has_no_pitch(samples):
 
 
 def test_the_path_ignores_a_brief_octave_jump_and_follows_a_lasting_one():
-    table = np.zeros((layout.ROWS, 60), np.float32)
-    table[layout.POWER] = 1
-    table[layout.CANDIDATE_OCTAVES : layout.CANDIDATE_OCTAVES + 2] = [[7], [8]]
-    table[layout.CANDIDATE_STRENGTH : layout.CANDIDATE_STRENGTH + 2] = [[0.8], [0.6]]
-    table[layout.CANDIDATE_STRENGTH + 1, [10, 11, *range(30, 60)]] = 1
+    table = np.zeros((frame_table.ROWS, 60), np.float32)
+    table[frame_table.POWER] = 1
+    table[frame_table.CANDIDATE_OCTAVES : frame_table.CANDIDATE_OCTAVES + 2] = [[7], [8]]
+    table[frame_table.CANDIDATE_STRENGTH : frame_table.CANDIDATE_STRENGTH + 2] = [[0.8], [0.6]]
+    table[frame_table.CANDIDATE_STRENGTH + 1, [10, 11, *range(30, 60)]] = 1
     path = find_path(table, 60)
     assert (set(path[:29]), set(path[31:])) == ({7}, {8})
 
@@ -41,7 +41,7 @@ def test_the_path_ignores_a_brief_octave_jump_and_follows_a_lasting_one():
 @pytest.mark.parametrize("start", [0, 10, 27])
 @pytest.mark.parametrize(("strength", "voiced"), [(0.45, 0), (0.55, 3)])
 def test_a_brief_voice_needs_the_same_strength_at_a_turns_edge(start, strength, voiced):
-    table = np.zeros((layout.ROWS, 30), np.float32)
-    table[layout.POWER], table[layout.CANDIDATE_OCTAVES] = 1, 7
-    table[layout.CANDIDATE_STRENGTH, start : start + 3] = strength
+    table = np.zeros((frame_table.ROWS, 30), np.float32)
+    table[frame_table.POWER], table[frame_table.CANDIDATE_OCTAVES] = 1, 7
+    table[frame_table.CANDIDATE_STRENGTH, start : start + 3] = strength
     assert np.count_nonzero(find_path(table, 30)) == voiced

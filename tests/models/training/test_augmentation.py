@@ -1,9 +1,9 @@
 import numpy as np
 import pytest
 
+from angerline.demo.sample_call import calm_call
 from angerline.models.training.augmentation import Line, add_noise, crop, lose_packets, rms
 from angerline.models.training.sounds import random_sound
-from angerline.sample_call import calm_call
 
 TURN = calm_call()[5600:20000]
 

@@ -3,8 +3,8 @@
 import numpy as np
 import pytest
 
+from angerline.demo.sample_call import escalating_call
 from angerline.features.audio.codecs import encode
-from angerline.sample_call import escalating_call
 from angerline.service.adapters.base import Gap, ProtocolError, Start, Stop
 from angerline.service.adapters.messages import MAX_GAP_S
 from angerline.service.adapters.timeline import REORDER_PACKETS

@@ -11,9 +11,9 @@ from angerline.events import CallEnded, CallEscalated, CallStarted, CallSummary,
 from angerline.service.bus import redis as redis_bus
 from angerline.service.bus.calls import RECENT_TURNS
 from angerline.service.bus.memory import MemoryBus
+from angerline.service.monitoring.stats import Stats
 from angerline.service.settings import Settings
-from angerline.service.stats import Stats
-from tests.servers import eventually, running_redis
+from tests.support import eventually, running_redis
 
 
 @pytest.fixture

@@ -1,0 +1,1 @@
+"""What is computed when a turn ends: voicing, contours and their statistics."""

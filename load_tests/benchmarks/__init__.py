@@ -1,0 +1,1 @@
+"""Speed and capacity. Each module measures one block of the performance page."""

@@ -1,0 +1,1 @@
+"""Faults under load, and what they do to the events."""

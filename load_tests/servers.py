@@ -1,0 +1,127 @@
+"""Real servers on loopback, each in its own process, for benchmarks and tests alike.
+
+with running_server(max_calls=2, api_keys=KEY) as server:
+    httpx.get(f"{server.url}/health")
+"""
+
+import json
+import os
+import socket
+import subprocess
+import sys
+import tempfile
+import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, TypeVar
+
+import httpx
+
+ANGERLINE = [sys.executable, "-c", "from angerline.cli import main; main()"]
+COLD_START_S = 180  # compiling the kernels on a machine that is busy with other tests
+
+Result = TypeVar("Result")
+
+
+def free_port() -> int:
+    with socket.create_server(("127.0.0.1", 0)) as listener:
+        return int(listener.getsockname()[1])
+
+
+def wait_until(condition: Callable[[], Result | None], timeout: float = 15) -> Result:
+    """Poll until `condition()` is true, and return what it gave."""
+    deadline = time.monotonic() + timeout
+    while not (result := condition()):
+        assert time.monotonic() < deadline, "the condition never came true"
+        time.sleep(0.02)
+    return result
+
+
+def accepts_connections(port: int) -> bool:
+    with socket.socket() as probe:
+        return probe.connect_ex(("127.0.0.1", port)) == 0
+
+
+def environment(**settings: object) -> dict[str, str]:
+    """This process's variables, with no ANGERLINE_* but the given settings."""
+    inherited = {k: v for k, v in os.environ.items() if not k.startswith("ANGERLINE_")}
+    return inherited | {f"ANGERLINE_{name.upper()}": str(v) for name, v in settings.items()}
+
+
+@dataclass
+class Server:
+    process: subprocess.Popen[bytes]
+    log_path: Path
+    url: str = ""
+
+    @property
+    def ws_url(self) -> str:
+        return self.url.replace("http", "ws", 1)
+
+    def log(self) -> str:
+        return self.log_path.read_text()
+
+    def health(self) -> Any:
+        return httpx.get(f"{self.url}/health", verify=False).json()
+
+    def announced_url(self) -> str | None:
+        assert self.process.poll() is None, f"the server stopped:\n{self.log()}"
+        lines = (line for line in self.log().split("\n")[:-1] if '"listening"' in line)
+        return next((json.loads(line)["url"] for line in lines), None)
+
+
+@contextmanager
+def running_server(**settings: object) -> Iterator[Server]:
+    """`angerline serve` on a free port. Keywords are settings; lists are comma-separated."""
+    with tempfile.TemporaryDirectory() as folder, Path(folder, "log").open("w") as log:
+        process = subprocess.Popen(
+            [*ANGERLINE, "serve"],
+            env=environment(**{"port": 0, "drain_s": 0} | settings),
+            stdout=log,
+            stderr=log,
+        )
+        server = Server(process, Path(log.name))
+        try:
+            server.url = wait_until(server.announced_url, COLD_START_S)
+            server.health()
+            yield server
+        finally:
+            process.terminate()
+            try:
+                process.wait(30)
+            finally:
+                process.kill()
+
+
+class Redis:
+    """A redis-server that can be killed and started again. Without a folder, it keeps nothing."""
+
+    def __init__(self, folder: str | None = None) -> None:
+        self.port = free_port()
+        self.url = f"redis://127.0.0.1:{self.port}"
+        self._keeping = ["--appendonly", "yes", "--dir", folder] if folder else []
+
+    def start(self) -> None:
+        listening = ["--bind", "127.0.0.1", "--port", str(self.port)]
+        self.process = subprocess.Popen(
+            ["redis-server", *listening, "--save", "", *self._keeping],
+            cwd=tempfile.gettempdir(),
+            stdout=subprocess.DEVNULL,
+        )
+        wait_until(lambda: accepts_connections(self.port))
+
+    def stop(self) -> None:
+        self.process.kill()
+        self.process.wait()
+
+
+@contextmanager
+def running_redis(folder: str | None = None) -> Iterator[Redis]:
+    redis = Redis(folder)
+    redis.start()
+    try:
+        yield redis
+    finally:
+        redis.stop()

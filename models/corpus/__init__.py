@@ -1,0 +1,1 @@
+"""Labelled turns, read from manifests and folders."""

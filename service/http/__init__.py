@@ -1,0 +1,1 @@
+"""The HTTP routes: call state, uploads, health, metrics and the dashboard."""

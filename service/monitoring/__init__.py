@@ -1,0 +1,1 @@
+"""What a node records of itself: its counters and its log."""

@@ -1,0 +1,1 @@
+"""One platform's stream: what its messages mean, and when they are served."""

@@ -1,0 +1,106 @@
+"""When a stream's messages are served: at once, in batches, or between the live calls.
+
+A transport calls `receive` for each message, and the worker calls `tick` a few times a second, so
+a packet costs no task switch and no timer.
+"""
+
+from collections import deque
+from collections.abc import Callable, Iterator
+
+from angerline.service.adapters.base import Adapter, CloseCode, ProtocolError
+from angerline.service.stream.pacing import Pacer
+from angerline.service.stream.session import Message, Peer, Session, Shared
+from angerline.service.stream.valve import Valve
+
+# A stream earns credit as time passes, and spends it on audio and on messages. In credit, it is
+# served at once. In debt it is ahead of real time, and is served between the live calls.
+CREDIT_RATE = 1.25
+MAX_CREDIT_S = 2.0
+MESSAGE_COST_S = 0.001
+SLICE_BYTES = 8000
+
+# Reading a packet costs more than scoring it, so a busy worker lets this much audio gather, but
+# never a packet that may end a turn. What follows a stream's last audio is fetched by `tick`.
+BATCH_S = 0.1
+
+
+class Connection:
+    def __init__(
+        self,
+        platform: str,
+        peer: Peer,
+        valve: Valve,
+        shared: Shared,
+        pacer: Pacer,
+        on_closed: Callable[["Connection"], None],
+    ) -> None:
+        self._session = Session(platform, peer, shared, self._on_session_closed)
+        self._valve = valve
+        self._pacer = pacer
+        self._on_closed = on_closed
+        self._backlog: deque[Iterator[float]] = deque()
+        self._credit_s = MAX_CREDIT_S
+        self._in_batches = False
+
+    def open(self, make_adapter: Callable[[], Adapter]) -> None:
+        self._session.open(make_adapter)
+
+    def receive(self, message: Message, last_of_read: bool = False) -> None:
+        session = self._session
+        if session.closed:
+            return
+        self._credit_s -= MESSAGE_COST_S
+        if self._backlog or self._credit_s < 0 or len(message) > SLICE_BYTES:
+            self._defer(session.receive_in_slices(message, SLICE_BYTES))
+            return
+        self._credit_s -= session.receive(message)
+        if last_of_read and self._in_batches:
+            packets = session.packets_that_can_wait(BATCH_S)
+            self._valve.wait_for(packets * len(message) if packets > 1 else 1)
+
+    def end(self, reason: str, cause: str = "", code: int = CloseCode.NORMAL) -> None:
+        """Score all that has been received, then end the call and close the socket."""
+        self._after_backlog(lambda: self._session.close(reason, cause, code))
+
+    def refuse(self, error: ProtocolError) -> None:
+        """For a fault that the transport found."""
+        self._after_backlog(lambda: self._session.fail(error))
+
+    def tick(self, elapsed_s: float, busy: bool) -> None:
+        self._credit_s = min(max(self._credit_s, 0.0) + CREDIT_RATE * elapsed_s, MAX_CREDIT_S)
+        self._session.tick(elapsed_s, reading=not self._backlog)
+        self._in_batches = busy
+        if not busy or self._session.silent_s > 1.5 * BATCH_S:
+            self._valve.wait_for(1)
+
+    def _on_session_closed(self) -> None:
+        self._valve.wait_for(1)  # for the closing handshake
+        self._on_closed(self)
+
+    def _after_backlog(self, action: Callable[[], None]) -> None:
+        def steps() -> Iterator[float]:
+            action()
+            yield 0.0
+
+        if self._backlog:
+            self._defer(steps())
+        else:
+            action()
+
+    def _defer(self, steps: Iterator[float]) -> None:
+        if not self._backlog:
+            self._valve.wait_for(1)
+            self._valve.pause()  # TCP now holds the sender back, so the backlog is bounded
+            self._pacer.add(self._catch_up)
+        self._backlog.append(steps)
+
+    def _catch_up(self) -> bool:
+        if self._session.closed:
+            self._backlog.clear()
+        elif (seconds := next(self._backlog[0], None)) is None:
+            self._backlog.popleft()
+        else:
+            self._credit_s -= seconds
+        if not self._backlog:
+            self._valve.resume()
+        return bool(self._backlog)

@@ -1,0 +1,245 @@
+"""What one stream means, on any platform: message -> adapter -> call -> events."""
+
+import logging
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass
+from time import perf_counter
+from typing import Protocol, TypeVar
+
+from angerline.call import Call
+from angerline.detector import Detector
+from angerline.errors import InputError
+from angerline.events import Event
+from angerline.service.adapters.base import (
+    Adapter,
+    CloseCode,
+    EndTurn,
+    Gap,
+    Hold,
+    Item,
+    ProtocolError,
+    Reply,
+    Start,
+    Stop,
+)
+from angerline.service.bus.base import Bus
+from angerline.service.monitoring.stats import Stats
+from angerline.service.settings import Settings
+from angerline.service.stream.clocks import Clocks
+
+logger = logging.getLogger(__name__)
+
+DUPLICATE = "a call with this id is already streaming"
+
+Message = str | bytes
+Result = TypeVar("Result")
+
+
+class Peer(Protocol):
+    """The other end of the socket."""
+
+    def send(self, message: str) -> None: ...
+    def close(self, code: int, cause: str) -> None: ...
+
+
+@dataclass(frozen=True)
+class Shared:
+    """The parts that all of a worker's sessions use."""
+
+    settings: Settings
+    detector: Detector
+    bus: Bus
+    stats: Stats
+
+
+class Session:
+    """Messages and the passing of time go in; events, replies and the close come out.
+
+    It never waits and never raises: a fault ends its own call, and tells the peer why.
+    """
+
+    def __init__(
+        self, platform: str, peer: Peer, shared: Shared, on_closed: Callable[[], None]
+    ) -> None:
+        self.closed = False
+        self._adapter = Adapter()
+        self._clocks = Clocks()
+        self._call: Call | None = None
+        self._client_ends_turns = False
+        self._received_at = perf_counter()  # when the cause of the next events was read
+        self._seconds_per_byte = 0.0
+        self._platform = platform
+        self._peer = peer
+        self._shared = shared
+        self._on_closed = on_closed
+
+    def open(self, make_adapter: Callable[[], Adapter]) -> None:
+        """Act on the handshake, which `make_adapter` may refuse."""
+        self._guarded(self._open, make_adapter)
+
+    def receive(self, message: Message) -> float:
+        """Act on a message, and return the seconds of the call that it covers."""
+        return self._guarded(self._receive, message) or 0.0
+
+    def receive_in_slices(self, message: Message, slice_bytes: int) -> Iterator[float]:
+        """`receive` in short steps, each of which is taken when the next value is asked for."""
+        steps = self._slices(message, slice_bytes)
+        while (seconds := self._guarded(next, steps, None)) is not None:
+            yield seconds
+
+    def tick(self, elapsed_s: float, reading: bool) -> None:
+        """Time has passed. Unless the socket was `reading`, its silence was not the peer's."""
+        self._clocks.advance(elapsed_s, reading)
+        self._guarded(self._check_clocks)
+
+    def fail(self, error: Exception) -> None:
+        if isinstance(error, InputError):
+            if self.closed:  # packets that were already on their way repeat the first fault
+                return
+            self._shared.stats.count("errors_protocol")
+            logger.warning("stream refused", extra=self._details(cause=str(error)))
+            code = error.close_code if isinstance(error, ProtocolError) else CloseCode.POLICY
+            self.close("error", str(error), code)
+        else:
+            self._shared.stats.count("errors_internal")
+            logger.error("stream failed", extra=self._details(), exc_info=error)
+            self.close("error", "internal error; see the service's log", CloseCode.INTERNAL)
+
+    def close(self, reason: str, cause: str = "", code: int = CloseCode.NORMAL) -> None:
+        if self.closed:
+            return
+        self._end_call(reason)
+        is_error = code not in (CloseCode.NORMAL, CloseCode.RESTART)
+        if cause and (farewell := self._adapter.farewell(cause, is_error)):
+            self._peer.send(farewell)
+            if self._adapter.peer_answers_farewell:
+                return
+        self.closed = True
+        self._peer.close(code, cause)
+        self._on_closed()
+
+    @property
+    def silent_s(self) -> float:
+        """Since the last message."""
+        return self._clocks.since_message_s
+
+    def packets_that_can_wait(self, most_s: float) -> int:
+        """How many more packets like the last can gather unread without delaying an event."""
+        call, packet_s = self._call, self._clocks.packet_s
+        if self._client_ends_turns or not (call and packet_s):
+            return 0
+        return int(min(call.slack_s, most_s) / packet_s + 1e-6)
+
+    def _guarded(self, action: Callable[..., Result], *arguments: object) -> Result | None:
+        if self.closed:
+            return None
+        self._received_at = perf_counter()
+        try:
+            return action(*arguments)
+        except Exception as error:
+            self.fail(error)
+            return None
+
+    def _open(self, make_adapter: Callable[[], Adapter]) -> None:
+        self._adapter = make_adapter()
+        for item in self._adapter.open():
+            self._apply(item)
+
+    def _receive(self, message: Message) -> float:
+        self._clocks.since_message_s = seconds = 0.0
+        for item in self._adapter.receive(message):
+            seconds += self._apply(item)
+        return seconds
+
+    def _slices(self, message: Message, slice_bytes: int) -> Iterator[float]:
+        self._clocks.since_message_s = 0.0
+        for item in self._adapter.receive(message):
+            if isinstance(item, bytes):
+                for start in range(0, len(item), slice_bytes):
+                    yield self._apply(item[start : start + slice_bytes])
+                self._clocks.packet_s = len(item) * self._seconds_per_byte
+            else:
+                yield self._apply(item)
+
+    def _apply(self, item: Item) -> float:
+        """Act on one of the adapter's items, and return the seconds of the call that it covers."""
+        call = self._call
+        if isinstance(item, bytes):
+            if not (call and item):
+                return 0.0
+            self._clocks.since_audio_s = 0.0
+            self._clocks.packet_s = seconds = len(item) * self._seconds_per_byte
+            if events := call.feed(item):
+                self._emit(events)
+            return seconds
+        match item:
+            case Start():
+                self._start(item)
+            case Reply(message):
+                self._peer.send(message)
+            case Hold(paused):
+                self._clocks.on_hold = paused
+            case Gap(seconds) if call:
+                self._emit(call.gap(seconds))
+                return seconds
+            case EndTurn() if call:
+                self._client_ends_turns = True
+                self._emit(call.end_turn())
+            case Stop(reason, close=True):
+                self.close(reason)
+            case Stop(reason):
+                self._end_call(reason)
+        return 0.0
+
+    def _check_clocks(self) -> None:
+        call = self._call
+        call_s = call.duration_s if call else None
+        if limit := self._clocks.passed_limit(self._shared.settings, call_s):
+            self.close(*limit, CloseCode.POLICY)
+        elif call and self._clocks.has_stalled():
+            self._flush_adapter()
+            self._clocks.since_audio_s = None
+            self._emit(call.stall())
+
+    def _start(self, start: Start) -> None:
+        call = self._shared.detector.call(
+            start.call_id, start.options, platform=self._platform, parameters=start.parameters
+        )
+        if not self._shared.bus.claim(call.started, lambda: self.fail(ProtocolError(DUPLICATE))):
+            raise ProtocolError(DUPLICATE)
+        self._call = call
+        self._client_ends_turns = start.options.endpointing == "manual"
+        self._seconds_per_byte = 1 / start.options.bytes_per_second
+        self._clocks.phase_s = 0.0
+        self._emit([call.started])
+
+    def _emit(self, events: Iterable[Event]) -> None:
+        for event in events:
+            if message := self._adapter.announce(event):
+                self._peer.send(message)
+            self._shared.bus.publish(event)
+            self._shared.stats.note(event, perf_counter() - self._received_at)
+
+    def _end_call(self, reason: str) -> None:
+        try:
+            self._flush_adapter()
+            if self._call:
+                self._emit(self._call.end(reason))
+        except Exception:  # whatever broke, the id is freed and subscribers learn of the end
+            logger.exception("the last turn was not scored", extra=self._details())
+            if self._call:
+                self._shared.bus.abandon(self._call.started.call_id)
+        if self._call:
+            logger.info("call ended", extra=self._details(reason=reason))
+        self._call = None
+        self._clocks.phase_s = 0.0
+
+    def _flush_adapter(self) -> None:
+        self._received_at = perf_counter()  # we have stopped waiting, which is no packet's latency
+        for item in self._adapter.flush():
+            if not isinstance(item, Stop):
+                self._apply(item)
+
+    def _details(self, **more: str) -> dict[str, str]:
+        call = {"call_id": self._call.started.call_id} if self._call else {}
+        return {"platform": self._platform, **call, **more}

@@ -1,0 +1,1 @@
+"""The sockets that carry audio and events: WebSockets, and AudioSocket over TCP."""

@@ -1,0 +1,1 @@
+"""Synthetic calls, so that the product can be tried without a telephone."""
