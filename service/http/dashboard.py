@@ -43,4 +43,4 @@ def add_dashboard(app: FastAPI) -> None:
     """Call it last, since it takes every path that is left."""
     mimetypes.add_type("text/javascript", ".js")  # Windows may say otherwise, which blocks modules
     app.add_api_route("/sample-call.wav", sample_call, response_class=Response)
-    app.mount("/", _Files(directory=Path(__file__).parent / "dashboard", html=True))
+    app.mount("/", _Files(directory=Path(__file__).parents[1] / "dashboard", html=True))
