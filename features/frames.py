@@ -13,6 +13,7 @@ from angerline.features.descriptors import (
     mfcc,
     pitch,
     spectrals,
+    spectrogram,
     spectrum,
 )
 from angerline.features.frame_table import FRAME, HOP, ROWS
@@ -81,6 +82,7 @@ def _describe(audio: Samples, blocks: int) -> Floats:
         formants.measure(frames, work, table, at)
         spectrum.power_spectra(frames, work, long, short)
         mfcc.measure(short, table, at)
+        spectrogram.measure(short, table, at)
         loudness.measure(short, table, at)
         spectrals.measure(short, table, at)
         pitch.find_candidates(long, work, table, at)

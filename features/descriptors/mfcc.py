@@ -3,12 +3,12 @@
 import numpy as np
 
 from angerline.features.compiler import Floats, step
-from angerline.features.descriptors.spectrum import BIN_HZ, BINS, apply_bank, filter_bank
+from angerline.features.descriptors.spectrum import BIN_HZ, BINS, apply_bank, filter_bank, mels
 from angerline.features.frame_table import MEL_BANDS, MEL_POWER
 from angerline.features.simd.lane_math import decibels
 from angerline.features.simd.lanes import load, spread, store
 
-_MELS = 2595 * np.log10(1 + np.arange(BINS) * BIN_HZ / 700)
+_MELS = mels(np.arange(BINS) * BIN_HZ)
 _BANK = filter_bank(_MELS, np.linspace(400, 2000, MEL_BANDS, dtype=np.float32))
 _ORDERS = np.arange(MEL_BANDS)
 _COSINES = (np.cos(np.pi * np.outer(_ORDERS, _ORDERS + 0.5) / MEL_BANDS) / MEL_BANDS).astype("f4")

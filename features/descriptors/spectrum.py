@@ -1,6 +1,7 @@
 """Windows, spectra and autocorrelations of 16 frames at a time."""
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from angerline.features.audio.codecs import SAMPLE_RATE
 from angerline.features.compiler import Floats, Integers, step
@@ -105,6 +106,10 @@ def autocorrelation(power: Floats, work: Floats, out: Floats) -> None:
     for lag in range(len(out) // 2):
         whole, half = _get(work, _BIT_REVERSED[lag])
         _put(out, lag, whole, half)
+
+
+def mels(hz: ArrayLike) -> Floats:
+    return np.asarray(2595 * np.log10(1 + np.divide(hz, 700)))
 
 
 def filter_bank(scale: Floats, centres: Floats) -> tuple[Floats, Integers]:

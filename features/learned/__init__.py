@@ -1,0 +1,1 @@
+"""Frame descriptors that a small net has learned by imitating Whisper's encoder."""
