@@ -19,10 +19,16 @@ class Model:
         source: ModelFile | Path | str | None = None,
         base_rate: float | None = None,
         false_alarm_rate: float | None = None,
+        escalate_at: float = 0.5,
     ) -> None:
         for name, share in ("base rate", base_rate), ("false-alarm rate", false_alarm_rate):
             if share is not None and not 0 < share < 1:
                 raise InputError(f"the {name} must lie between 0 and 1, as in 0.04, not {share}")
+        if not 0 < escalate_at < 1:
+            raise InputError(
+                f"the level to escalate at must lie between 0 and 1, not {escalate_at}"
+            )
+        self.escalate_at = escalate_at
         file = source if isinstance(source, ModelFile) else ModelFile.load(Path(source or SHIPPED))
         self.file = file
         self.id = file.checksum[:12]

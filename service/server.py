@@ -46,7 +46,10 @@ def serve(settings: Settings) -> None:
 
     logger.info("loading the model; the first start also compiles its kernels")
     detector = Detector(
-        settings.model, base_rate=settings.base_rate, false_alarm_rate=settings.false_alarm_rate
+        settings.model,
+        base_rate=settings.base_rate,
+        false_alarm_rate=settings.false_alarm_rate,
+        escalate_at=settings.escalate_at,
     )
     stats = Stats(settings.workers)
     servers = partial(_Server, settings, detector, stats)

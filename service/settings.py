@@ -91,6 +91,12 @@ class Settings(BaseSettings):
     """The share of your turns that are angry. It changes `probability`, not `angry`."""
     false_alarm_rate: float | None = Field(default=None, gt=0, lt=1)
     """Set the threshold of `angry` so that this share of calm turns pass it."""
+    escalate_at: float = Field(default=0.5, gt=0, lt=1)
+    """The `level` at which a call escalates. Lower catches more callers, and more calm ones."""
+    allow_parameters: CommaSeparated[str] = []
+    """Custom parameters to pass on although they look private."""
+    deny_parameters: CommaSeparated[str] = []
+    """Custom parameters to withhold, as well as those that look private."""
 
     api_keys: CommaSeparated[Secret] = []
     """Keys that may both stream audio and read events."""

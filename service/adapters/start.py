@@ -15,7 +15,7 @@ MAX_METADATA_CHARS = 8192
 
 RATE_NAMES = ("rate", "sampleRate", "sample_rate", "sample-rate")
 # Any platform may set these in its URL or its custom parameters.
-_TURN_OPTIONS = ("silence_ms", "interim_ms")
+_TURN_OPTIONS = ("silence_ms", "interim_ms", "escalate_at")
 _NOT_CUSTOM = {*StreamOptions.model_fields, *RATE_NAMES, "channels"}
 
 _PRIVATE_NAME = re.compile(

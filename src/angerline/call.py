@@ -20,7 +20,7 @@ class Call:
 
     def __init__(self, model: Model, started: CallStarted, options: StreamOptions) -> None:
         self.started = started
-        self._verdicts = Verdicts(model, started.call_id)
+        self._verdicts = Verdicts(model, started, options.escalate_at)
         self._decoder = StreamDecoder(options.encoding, options.rate)
         self._bytes_per_second = options.bytes_per_second
         interim = options.interim_ms and options.interim_ms * _PER_MS
@@ -78,7 +78,7 @@ class Call:
 
     def end(self, reason: str = "hangup") -> list[Event]:
         """Score the open turn, if there is one, and end the call."""
-        events = self._drain() + self._judge(self._turns.end_turn())
+        events = self._drain() + self._judge(self._turns.end_turn(), at_hangup=True)
         summary = self._verdicts.summary
         summary.duration_s = self.duration_s
         return [*events, CallEnded(call_id=self.started.call_id, reason=reason, summary=summary)]
@@ -88,7 +88,9 @@ class Call:
             np.concatenate((self._decoder.take(self._buffer), self._decoder.flush()))
         )
 
-    def _judge(self, turns: Iterable[Turn], always: bool = False) -> list[Event]:
+    def _judge(
+        self, turns: Iterable[Turn], always: bool = False, at_hangup: bool = False
+    ) -> list[Event]:
         # A click, a breath or a step in the noise is no turn, unless the client says that it is.
         voiced = (turn for turn in turns if always or turn.speech.voiced_frames)
-        return [event for turn in voiced for event in self._verdicts.judge(turn)]
+        return [event for turn in voiced for event in self._verdicts.judge(turn, None, at_hangup)]

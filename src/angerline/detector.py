@@ -18,6 +18,7 @@ class Detector:
 
     `base_rate` is the share of angry turns in your traffic, and shifts `probability`.
     `false_alarm_rate` is the share of calm turns that may be called angry, and moves `angry`.
+    `escalate_at` is the `level` at which a call escalates: lower it to catch more.
 
     >>> for event in Detector().score(samples):
     ...     print(event.to_json())
@@ -29,8 +30,9 @@ class Detector:
         *,
         base_rate: float | None = None,
         false_alarm_rate: float | None = None,
+        escalate_at: float = 0.5,
     ) -> None:
-        self.model = Model(model, base_rate, false_alarm_rate)
+        self.model = Model(model, base_rate, false_alarm_rate, escalate_at)
         self.score(np.sin(np.arange(2000, dtype=np.float32) / 4))  # runs every kernel once
 
     def call(

@@ -23,6 +23,7 @@ class TurnEvent(BaseEvent):
     turn: int = Field(description="Counts a call's turns from 1, skipped ones too.")
     start_s: float = Field(description="Seconds of audio since the call began.")
     end_s: float
+    prompt: str | None = Field(default=None, description="The one that the caller is answering.")
 
 
 class CallStarted(BaseEvent):
@@ -58,20 +59,27 @@ class TurnSkipped(TurnEvent):
     reason: SkipReason
 
 
-class CallEscalated(BaseEvent):
+class EscalationEvent(BaseEvent):
+    turn: int
+    level: float
+    prompt: str | None = Field(default=None, description="Of the turn that caused it.")
+    platform: str | None = None
+    parameters: dict[str, str] | None = None
+    at_hangup: bool | None = Field(
+        default=None, description="Whether the call's end closed that turn, so the caller has gone."
+    )
+
+
+class CallEscalated(EscalationEvent):
     """Anger has built up over turns: what a dialogue manager acts on."""
 
     type: Literal["call.escalated"] = "call.escalated"
-    turn: int
-    level: float
 
 
-class CallCalmed(BaseEvent):
+class CallCalmed(EscalationEvent):
     """An escalated caller has sounded calm for long enough."""
 
     type: Literal["call.calmed"] = "call.calmed"
-    turn: int
-    level: float
 
 
 class CallSummary(BaseModel):

@@ -21,6 +21,9 @@ class StreamOptions(BaseModel):
     interim_ms: int | None = Field(
         None, ge=200, le=60000, description="How often a running turn gets an early probability."
     )
+    escalate_at: float | None = Field(
+        None, gt=0, lt=1, description="The `level` at which this call escalates, if not the usual."
+    )
 
     @property
     def bytes_per_second(self) -> int:

@@ -1,11 +1,13 @@
 """What a call's turns mean: each one's verdict, and the state that they build up together."""
 
+import json
 from collections.abc import Iterator
 from typing import Any
 
 from angerline.events import (
     CallCalmed,
     CallEscalated,
+    CallStarted,
     CallSummary,
     Event,
     TurnInterim,
@@ -21,17 +23,33 @@ from angerline.models.screening import skip_reason
 
 
 class Verdicts:
-    def __init__(self, model: Model, call_id: str) -> None:
+    def __init__(
+        self, model: Model, started: CallStarted, escalate_at: float | None = None
+    ) -> None:
         self.summary = CallSummary()
-        self._model, self._call_id = model, call_id
+        self._model, self._started, self._call_id = model, started, started.call_id
         self._baseline, self._escalation = Baseline(), Escalation()
 
-    def judge(self, turn: Turn) -> Iterator[Event]:
-        for event in self._events(turn):
+    def memory(self) -> str:
+        """What has been learned of the caller, as short text for `recall`."""
+        return json.dumps([vars(self._baseline), vars(self._escalation)])
+
+    def recall(self, memory: str, summary: CallSummary) -> None:
+        """Go on from where another stream of the same call left off."""
+        self.summary = summary.model_copy()
+        for part, fields in zip(
+            (self._baseline, self._escalation), json.loads(memory), strict=True
+        ):
+            vars(part).update(fields)
+
+    def judge(
+        self, turn: Turn, prompt: str | None = None, at_hangup: bool = False
+    ) -> Iterator[Event]:
+        for event in self._events(turn, prompt, at_hangup):
             self.summary.count(event)
             yield event
 
-    def _events(self, turn: Turn) -> Iterator[Event]:
+    def _events(self, turn: Turn, prompt: str | None, at_hangup: bool) -> Iterator[Event]:
         model, summary, speech = self._model, self.summary, turn.speech
         number = summary.turns_scored + summary.turns_skipped + 1
         place: dict[str, Any] = {
@@ -39,6 +57,7 @@ class Verdicts:
             "turn": number,
             "start_s": turn.start_s,
             "end_s": turn.end_s,
+            "prompt": prompt,
         }
         parts = dict(zip(GROUPS, model.anger.by_group(speech.features).tolist(), strict=True))
         parts["bias"] = model.anger.bias
@@ -73,4 +92,12 @@ class Verdicts:
         )
         if changed:
             change = CallEscalated if escalated else CallCalmed
-            yield change(call_id=self._call_id, turn=number, level=level)
+            yield change(
+                call_id=self._call_id,
+                turn=number,
+                level=level,
+                prompt=prompt,
+                platform=self._started.platform,
+                parameters=self._started.parameters,
+                at_hangup=at_hangup,
+            )

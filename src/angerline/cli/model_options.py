@@ -24,6 +24,9 @@ FalseAlarmRate = Annotated[
     float | None,
     typer.Option(help="Set the threshold so that about this share of calm turns is called angry."),
 ]
+EscalateAt = Annotated[
+    float, typer.Option(help="The level, 0 to 1, at which a call escalates. Lower catches more.")
+]
 Output = Annotated[
     Path, typer.Option("--output", "-o", metavar="FILE", help="Where to write the model.")
 ]
