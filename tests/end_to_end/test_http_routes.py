@@ -8,7 +8,7 @@ from prometheus_client.parser import text_string_to_metric_families
 from websockets import InvalidStatus
 
 from angerline.features.audio.codecs import decode
-from angerline.service.http.app import CALLS_AT_ONCE, CallList
+from angerline.service.http.calls import CALLS_AT_ONCE, CallList
 from tests.end_to_end import wire
 from tests.end_to_end.wire import open_turn, read, speech, verdicts
 from tests.support import eventually
