@@ -14,7 +14,12 @@ Floats = NDArray[np.float32]
 Integers = NDArray[np.int64]
 Function = TypeVar("Function", bound=Callable[..., Any])
 
-_SOURCES = sorted(Path(__file__).parent.rglob("*.py"))
+# Of the files in audio/, only two give a kernel any code or constant.
+_SOURCES = sorted(
+    path
+    for path in Path(__file__).parent.rglob("*.py")
+    if path.parent.name != "audio" or path.stem in ("codecs", "line_filter")
+)
 _DIGEST = sha256(b"".join(path.read_bytes() for path in _SOURCES)).hexdigest()[:12]
 _OPTIONS = {"error_model": "numpy", "fastmath": {"contract"}, "no_cfunc_wrapper": True}
 

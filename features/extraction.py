@@ -9,8 +9,11 @@ from angerline.errors import InputError
 from angerline.features.audio.codecs import Samples, from_int16
 from angerline.features.catalogue import POSITIONS
 from angerline.features.compiler import Floats
+from angerline.features.descriptors import spectrogram
 from angerline.features.descriptors.pitch import find_path
+from angerline.features.frame_table import POWER
 from angerline.features.frames import Frames
+from angerline.features.learned.net import Net, summarise
 from angerline.features.turn import contours, statistics, voicing, whole_turn
 
 _LOUDEST_FLOAT = 16  # leaves room for gain and filter overshoot, but not for int16 values
@@ -27,7 +30,8 @@ class Speech:
     level_db: float  # of the voiced frames, relative to full scale; no feature depends on it
 
 
-def analyse(frames: Frames) -> Speech:
+def analyse(frames: Frames, net: Net | None = None) -> Speech:
+    """With a net, the learned features follow the papers'."""
     table = frames.table()
     pitch = find_path(table, max(len(frames), 1))
     kinds, first, end, power = voicing.classify(table, pitch)
@@ -38,13 +42,18 @@ def analyse(frames: Frames) -> Speech:
     rest = whole_turn.measure(table, first, kinds, pitch, gain, summary[0])
     features = np.concatenate((summary.ravel(), transforms.ravel(), rest)).take(POSITIONS)
     voiced = int(np.count_nonzero(kinds == voicing.VOICED))
+    if net is not None:
+        # Without a voice there will be no verdict, so the net need hear next to nothing.
+        heard = spectrogram.heard_range(table[POWER], first, end if voiced else first)
+        learned = summarise(net, spectrogram.levels(table, *heard, gain))
+        features = np.concatenate((features, learned))
     return Speech(features, first, end, voiced, 10 * float(np.log10(power)))
 
 
-def analyse_samples(samples: Samples) -> Speech:
+def analyse_samples(samples: Samples, net: Net | None = None) -> Speech:
     frames = Frames()
     frames.add(samples)
-    return analyse(frames)
+    return analyse(frames, net)
 
 
 def as_samples(audio: ArrayLike) -> Samples:

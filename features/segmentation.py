@@ -10,6 +10,7 @@ from angerline.features.endpointing import Endpointer
 from angerline.features.extraction import Speech, analyse
 from angerline.features.frame_table import HOP
 from angerline.features.frames import Frames
+from angerline.features.learned.net import Net
 
 LONGEST_TURN = 15 * SAMPLE_RATE
 PRE_ROLL = 10 * HOP
@@ -25,9 +26,11 @@ class Turn:
     final: bool = True  # otherwise an early look at a turn that is still running
 
 
-def _turn(frames: Frames, start: int, end: int | None = None, final: bool = True) -> Turn:
+def _turn(
+    frames: Frames, net: Net | None, start: int, end: int | None = None, final: bool = True
+) -> Turn:
     """Analyse frames that began at sample `start`. Unless given, the end is that of the speech."""
-    speech = analyse(frames)
+    speech = analyse(frames, net)
     if end is None:
         end = start + min(speech.end_frame * HOP, frames.sample_count)
     return Turn((start + speech.first_frame * HOP) / SAMPLE_RATE, end / SAMPLE_RATE, speech, final)
@@ -40,7 +43,8 @@ class AutoTurns:
     reach the frame kernel.
     """
 
-    def __init__(self, silence: int, interim: int | None = None) -> None:
+    def __init__(self, silence: int, interim: int | None = None, net: Net | None = None) -> None:
+        self._net = net
         self._silence, self._interim = silence // HOP * HOP, interim and interim // HOP * HOP
         self._endpointer = Endpointer()
         self._audio, self._audio_start = _NO_SAMPLES, 0  # what may yet become part of a turn
@@ -75,7 +79,7 @@ class AutoTurns:
     def end_turn(self) -> Iterator[Turn]:
         if self._frames is not None:
             frames, self._frames = self._describe(self._frames), None
-            yield _turn(frames, self._start, self._sound_end)
+            yield _turn(frames, self._net, self._start, self._sound_end)
 
     def skip(self, count: int) -> None:
         """Move the clock on, between turns."""
@@ -98,7 +102,9 @@ class AutoTurns:
                 yield from self.end_turn()
             elif start >= self._next_interim:
                 self._next_interim = start + (self._interim or _NEVER)
-                yield _turn(self._describe(self._frames), self._start, start, final=False)
+                yield _turn(
+                    self._describe(self._frames), self._net, self._start, start, final=False
+                )
 
     def _describe(self, frames: Frames) -> Frames:
         if self._sound_end > self._audio_start:
@@ -117,7 +123,8 @@ class ManualTurns:
     To bound memory, a long one is analysed in pieces, whose features are averaged.
     """
 
-    def __init__(self, interim: int | None = None) -> None:
+    def __init__(self, interim: int | None = None, net: Net | None = None) -> None:
+        self._net = net
         self._interim = interim or _NEVER
         self._position = 0
         self._frames = Frames()
@@ -154,7 +161,7 @@ class ManualTurns:
         self._next_interim += count
 
     def _so_far(self) -> Turn:
-        latest = _turn(self._frames, self._position - self._frames.sample_count)
+        latest = _turn(self._frames, self._net, self._position - self._frames.sample_count)
         return latest if self._pieces is None else _joined(self._pieces, latest)
 
 
@@ -174,9 +181,9 @@ def _joined(first: Turn, second: Turn) -> Turn:
     return Turn(first.start_s, second.end_s, speech)
 
 
-def find_turns(samples: Samples) -> Iterator[Turn]:
+def find_turns(samples: Samples, net: Net | None = None) -> Iterator[Turn]:
     """The turns of a whole recording that have any voice in them."""
-    turns = AutoTurns(silence=SAMPLE_RATE // 2)
+    turns = AutoTurns(silence=SAMPLE_RATE // 2, net=net)
     for start in range(0, len(samples), LONGEST_TURN):
         found = turns.add(samples[start : start + LONGEST_TURN])
         yield from (turn for turn in found if turn.speech.voiced_frames)

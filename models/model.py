@@ -31,6 +31,7 @@ class Model:
         self.escalate_at = escalate_at
         file = source if isinstance(source, ModelFile) else ModelFile.load(Path(source or SHIPPED))
         self.file = file
+        self.net = None
         self.id = file.checksum[:12]
         self.anger, self.speech = Scorer(file.anger), Scorer(file.speech)
         self._shift = log_odds(base_rate or file.base_rate) - log_odds(file.base_rate)
