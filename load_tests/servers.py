@@ -14,6 +14,7 @@ import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
+from functools import cache
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -44,8 +45,17 @@ def accepts_connections(port: int) -> bool:
         return probe.connect_ex(("127.0.0.1", port)) == 0
 
 
+@cache
+def _scratch() -> tempfile.TemporaryDirectory[str]:
+    return tempfile.TemporaryDirectory()
+
+
 def environment(**settings: object) -> dict[str, str]:
-    """This process's variables, with no ANGERLINE_* but the given settings."""
+    """This process's variables, with no ANGERLINE_* but the given settings.
+
+    The data folder is never the user's own.
+    """
+    settings = {"data_dir": _scratch().name} | settings
     inherited = {k: v for k, v in os.environ.items() if not k.startswith("ANGERLINE_")}
     return inherited | {f"ANGERLINE_{name.upper()}": str(v) for name, v in settings.items()}
 
@@ -78,7 +88,7 @@ def running_server(**settings: object) -> Iterator[Server]:
     with tempfile.TemporaryDirectory() as folder, Path(folder, "log").open("w") as log:
         process = subprocess.Popen(
             [*ANGERLINE, "serve"],
-            env=environment(**{"port": 0, "drain_s": 0} | settings),
+            env=environment(**{"port": 0, "drain_s": 0, "data_dir": folder} | settings),
             stdout=log,
             stderr=log,
         )

@@ -85,6 +85,13 @@ class Settings(BaseSettings):
     log_level: Literal["debug", "info", "warning", "error"] = "info"
     """The least severe line to log."""
 
+    data_dir: Path | None = None
+    """The folder that holds the SQLite history. It is the user's data folder unless you set it."""
+    database_url: SecretStr | None = None
+    """Keep the history in this PostgreSQL database, which several nodes may share."""
+    keep_days: float = Field(default=30, ge=0, le=36500)
+    """How many days the history keeps a call. 0 keeps none."""
+
     model: Path | None = None
     """A model file to use in place of the shipped one."""
     base_rate: float | None = Field(default=None, gt=0, lt=1)
@@ -103,7 +110,11 @@ class Settings(BaseSettings):
     stream_keys: CommaSeparated[Secret] = []
     """Keys that may only stream audio and upload recordings."""
     read_keys: CommaSeparated[Secret] = []
-    """Keys that may only read events and call state."""
+    """Keys that may only read events, call state and the history."""
+    review_keys: CommaSeparated[Secret] = []
+    """Keys that may read, and also listen to turns and label them."""
+    admin_keys: CommaSeparated[Secret] = []
+    """Keys that may do everything, which includes erasing calls."""
     public_url: str | None = Field(default=None, pattern=r"^(https?|wss?)://[^/?#\s]+[^?#\s]*$")
     """The address that platforms are given, such as wss://ivr.example.com. Signatures cover it."""
     twilio_auth_token: Secret | None = None
@@ -147,8 +158,15 @@ class Settings(BaseSettings):
     """How long a call's state can be read after it ends."""
 
     @property
+    def all_keys(self) -> list[SecretStr]:
+        return [
+            *(self.api_keys + self.stream_keys + self.read_keys),
+            *(self.review_keys + self.admin_keys),
+        ]
+
+    @property
     def local_only(self) -> bool:
-        return not (self.api_keys or self.stream_keys or self.read_keys or self.twilio_auth_token)
+        return not (self.all_keys or self.twilio_auth_token)
 
     @model_validator(mode="after")
     def _check_combinations(self) -> Self:
@@ -161,7 +179,7 @@ class Settings(BaseSettings):
             raise ValueError("--workers needs Linux; elsewhere, run a service on each port")
         if self.twilio_auth_token and not self.public_url:
             raise ValueError("Twilio signs the address that it calls: set --public-url")
-        if self.genesys_client_secret and not (self.api_keys or self.stream_keys):
+        if self.genesys_client_secret and not (self.api_keys or self.stream_keys or self.admin_keys):
             raise ValueError("Genesys signs an API key: add it to --stream-keys")
         if self.webhook_urls and not self.webhook_secret:
             raise ValueError("webhooks are signed: set --webhook-secret")

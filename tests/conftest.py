@@ -16,6 +16,15 @@ def pytest_sessionstart():
         subprocess.run([sys.executable, "-c", "import angerline; angerline.Detector()"], check=True)
 
 
+@pytest.fixture(scope="session", autouse=True)
+def data_folder(tmp_path_factory):
+    """No test writes to the history of the user who runs it."""
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("ANGERLINE_DATA_DIR", str(tmp_path_factory.mktemp("data")))
+        patch.delenv("ANGERLINE_DATABASE_URL", raising=False)
+        yield
+
+
 @pytest.fixture(scope="session")
 def corpora():
     """The folder of real speech: crema-d, emodb, banglaser, digits, phone-calls and noise."""

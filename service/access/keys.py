@@ -1,4 +1,4 @@
-"""Who may stream audio, and who may read events."""
+"""Who may stream audio, read events, review turns and erase calls."""
 
 import base64
 import hashlib
@@ -16,9 +16,15 @@ from angerline.service.access.signatures import check_genesys, check_twilio
 from angerline.service.refusal import Refusal
 from angerline.service.settings import HOW_TO_SET_A_KEY, Settings, is_loopback
 
-Right = Literal["stream", "read"]
+Right = Literal["stream", "read", "review", "erase"]
 Headers = Mapping[str, str]  # names in lower case
 
+FLAGS: dict[Right, str] = {
+    "stream": "--stream-keys",
+    "read": "--read-keys",
+    "review": "--review-keys",
+    "erase": "--admin-keys",
+}
 KEY_HEADERS = ("x-api-key", "x-telnyx-streaming-auth-token")
 # A page cannot set a WebSocket's headers, and a key in its URL would reach proxies' logs.
 KEY_SUBPROTOCOL = "key."
@@ -28,9 +34,12 @@ PROXY_HEADERS = ("forwarded", "x-forwarded-", "x-real-ip", "via", "cf-connecting
 class Access:
     def __init__(self, settings: Settings) -> None:
         self._settings = settings
+        reviewers = settings.review_keys + settings.admin_keys
         self._keys: dict[Right, list[bytes]] = {
-            "stream": _digests(settings.api_keys + settings.stream_keys),
-            "read": _digests(settings.api_keys + settings.read_keys),
+            "stream": _digests(settings.api_keys + settings.stream_keys + settings.admin_keys),
+            "read": _digests(settings.api_keys + settings.read_keys + reviewers),
+            "review": _digests(reviewers),
+            "erase": _digests(settings.admin_keys),
         }
         self._genesys_secret = _decode_genesys_secret(settings.genesys_client_secret)
 
@@ -51,7 +60,7 @@ class Access:
         if not rights:
             raise Refusal(401, "that key is not one of this service's")
         if right not in rights:
-            raise Refusal(403, f"that key lacks the right to {right}")
+            raise Refusal(403, f"that key lacks the right to {right}; use one of {FLAGS[right]}")
 
     def check_platform(self, platform: str, headers: Headers, target: str, path_key: str) -> None:
         """`target` is the request's path and query, as they were sent."""

@@ -2,9 +2,10 @@
 
 from typing import Annotated
 
-from fastapi import Depends, Request
+from fastapi import Depends, Request, params
 from fastapi.security import HTTPBearer
 
+from angerline.service.access.keys import Right
 from angerline.service.worker import Worker
 
 JSON = "application/json"
@@ -19,14 +20,15 @@ async def _worker(request: Request) -> Worker:
 ThisWorker = Annotated[Worker, Depends(_worker)]
 
 
-async def _may_read(request: Request, worker: ThisWorker) -> None:
-    worker.access.check("read", request.headers)
+def _needs(right: Right) -> list[params.Depends]:
+    async def check(request: Request, worker: ThisWorker) -> None:
+        worker.access.check(right, request.headers)
+
+    key_in_openapi = Depends(HTTPBearer(auto_error=False))
+    return [key_in_openapi, Depends(check)]
 
 
-async def _may_stream(request: Request, worker: ThisWorker) -> None:
-    worker.access.check("stream", request.headers)
-
-
-_KEY_IN_OPENAPI = Depends(HTTPBearer(auto_error=False))
-MAY_READ = [_KEY_IN_OPENAPI, Depends(_may_read)]
-MAY_STREAM = [_KEY_IN_OPENAPI, Depends(_may_stream)]
+MAY_READ = _needs("read")
+MAY_STREAM = _needs("stream")
+MAY_REVIEW = _needs("review")
+MAY_ADMIN = _needs("erase")
