@@ -1,50 +1,183 @@
 """Recordings, as call recorders and people save them, to one channel at 8 kHz."""
 
+import io
 import math
-import os
+import stat
 from collections.abc import Iterator
-from pathlib import Path
-from typing import BinaryIO
+from contextlib import ExitStack
+from dataclasses import dataclass, field
+from itertools import groupby
+from operator import itemgetter
+from pathlib import Path, PurePath
+from typing import Any, BinaryIO
 
+import av
 import numpy as np
-import soundfile
 import soxr
+from numpy.typing import NDArray
 
 from angerline.errors import InputError
+from angerline.features.audio import headerless
+from angerline.features.audio.channels import ChannelNeeded, Survey
 from angerline.features.audio.codecs import SAMPLE_RATE, Encoding, Samples
+from angerline.features.audio.decoding import Container, Headerless, check_channels
 
-MAX_RATE = 384_000
-MAX_CHANNELS = 8
-
-_BLOCK_FRAMES = 1 << 16
-_GSM_BLOCK_FRAMES = 320
-_UNKNOWN_LENGTH = 2**63 - 1
-_SEEK_EXACTLY = ("PCM", "FLOAT", "DOUBLE", "ULAW", "ALAW")
-_COPY_CORRELATION = 0.98
-_MUTE_POWER = 1e-6  # 60 dB under the loudest channel
-
-_HEADERLESS = {
-    "mulaw": {"subtype": "ULAW"},
-    "alaw": {"subtype": "ALAW"},
-    "s16le": {"subtype": "PCM_16", "endian": "LITTLE"},
-    "s16be": {"subtype": "PCM_16", "endian": "BIG"},
-}
-_HEADERS = (b"RIFF", b"RIFX", b"RF64", b"fLaC", b"OggS", b".snd", b"FORM", b"ID3", b"NIST", b"caff")
-# These may start with bytes that are as likely in mu-law.
-_KNOWN_BY_NAME = (".gsm", ".mp3")
-# libsndfile cannot read these, and does not say what they are.
-_FOREIGN_FORMATS = {
-    b"ftyp": "MP4 or M4A",
-    b"#!AMR": "AMR",
-    b"\x1aE\xdf\xa3": "WebM or Matroska",
-    b"0&\xb2u": "WMA",
-}
+_BLOCK_FRAMES = 1 << 15
+_OVERSHOOT = 2  # a lossy codec passes full scale a little, and a damaged frame by any amount
+_UNREADABLE = (
+    "is not readable as WAV, MP3, M4A, Ogg or any other known format; "
+    "if it is audio with no header, give its encoding and rate"
+)
 
 
-class _Sound(soundfile.SoundFile):  # type: ignore[misc]
-    def seekable(self) -> bool:
-        # Otherwise soundfile seeks after each read, which garbles the next frames of an MP3.
-        return False
+@dataclass
+class Recording:
+    """One party of a recording, or its part from `start_s` to `end_s`.
+
+    `channel` counts from 0, and is needed only where the channels differ. `encoding` and `rate`
+    describe mono audio that has no header, where the extension of `name` does not.
+    """
+
+    source: Path | BinaryIO
+    name: str | None = None  # by default the path
+    channel: int | None = None
+    encoding: Encoding | None = None
+    rate: int | None = None
+    max_seconds: float | None = None
+    start_s: float | None = None
+    end_s: float | None = None
+
+    # Reading fills these in, and `channel` too.
+    channels: int = field(default=0, init=False)
+    warnings: list[str] = field(default_factory=list, init=False)
+
+    def __post_init__(self) -> None:
+        self.name = self.name or (str(self.source) if isinstance(self.source, Path) else None)
+
+    def blocks(self) -> Iterator[Samples]:
+        """The samples at 8 kHz, a few seconds at a time. Raises `InputError` with the cause.
+
+        Some files take a first pass, to find their party or their scale. Its blocks are empty, so
+        that a caller who wants to give up never waits long.
+        """
+        try:
+            with ExitStack() as stack:
+                yield from self._party(self._open(stack))
+        except InputError as error:
+            error.args = (self._about(str(error)),)
+            raise
+        except av.FFmpegError as error:
+            raise InputError(self._about(f"is damaged: {error.strerror}")) from None
+        except OSError as error:
+            raise InputError(self._about(f"cannot be read: {error.strerror}")) from None
+
+    def read(self) -> Samples:
+        """All the samples at once, in -1..1."""
+        samples = np.concatenate(list(self.blocks()))
+        # Codecs and resampling can pass full scale. Clipping would distort; gain is harmless.
+        samples /= max(1, samples.max(), -samples.min())
+        return samples
+
+    def _about(self, text: str) -> str:
+        return f"{self.name or 'the recording'} {text}"
+
+    def _warn(self, text: str | None) -> None:
+        if text and self._about(text) not in self.warnings:
+            self.warnings.append(self._about(text))
+
+    def _open(self, stack: ExitStack) -> Container | Headerless:
+        file = self.source
+        if isinstance(file, Path):
+            if not stat.S_ISREG(file.stat().st_mode):
+                raise InputError("is a folder, a pipe or a device, and not a file")
+            file = stack.enter_context(file.open("rb"))
+        if not file.seek(0, io.SEEK_END):
+            raise InputError("is empty")
+        suffix = PurePath(self.name or "").suffix.lower()
+        described = suffix in headerless.STATED or (
+            self.encoding is not None and suffix not in (".mp3", ".aac")
+        )
+        try:
+            return Container(file, marked_only=described)
+        except av.FFmpegError:
+            if not described:
+                raise InputError(_why_unreadable(suffix)) from None
+        settled = headerless.settle(file, suffix, self.encoding, self.rate, self._warn)
+        return Headerless(file, *settled)
+
+    def _party(self, sound: Container | Headerless) -> Iterator[Samples]:
+        # Some recorders give each party a track. Those are numbered on, as channels.
+        self.channels = sum(sound.tracks)
+        check_channels(self.channels)
+        places = [(track, n) for track, width in enumerate(sound.tracks) for n in range(width)]
+        if self.channel is None and len(sound.tracks) > 1:
+            raise ChannelNeeded(self.channels)
+        if not 0 <= (self.channel or 0) < self.channels:
+            raise InputError(
+                f"has no channel {self.channel}: it has {self.channels}, counted from 0"
+            )
+        track, column = places[self.channel or 0]
+        survey = Survey(sound.tracks[track])
+        first_pass = sound.may_pass_full_scale or (self.channel is None and self.channels > 1)
+        if first_pass:
+            for _, block in self._native_blocks(sound, track):
+                survey.add(block)
+                yield np.zeros(0, np.float32)
+            column = survey.only_party() if self.channel is None else column
+        self.channel = places.index((track, column))
+        scale = np.float32(max(1, survey.peak) if sound.may_pass_full_scale else 1)
+
+        def chosen(block: Samples) -> Samples:
+            if block.shape[1] > 1 and not first_pass:
+                survey.add(block)
+            return block[:, column] / scale
+
+        heard = False
+        for rate, run in groupby(self._native_blocks(sound, track), itemgetter(0)):
+            for samples in resampled((chosen(block) for _, block in run), rate):
+                heard |= len(samples) > 0
+                yield samples
+        if not heard:
+            raise InputError("holds no audio")
+        if sound.tracks[track] > 1:
+            self._warn(survey.doubt(column))
+
+    def _native_blocks(
+        self, sound: Container | Headerless, track: int
+    ) -> Iterator[tuple[int, Samples]]:
+        """Each block's rate and its frames by channels. A codec's own pieces are too small."""
+        for (rate, _), run in groupby(self._span(sound, track), lambda p: (p[0], p[1].dtype)):
+            waiting, frames = [], 0
+            for _, piece in run:
+                waiting.append(piece)
+                if (frames := frames + len(piece)) >= _BLOCK_FRAMES:
+                    yield rate, _as_floats(waiting, sound.may_pass_full_scale)
+                    waiting, frames = [], 0
+            if frames:
+                yield rate, _as_floats(waiting, sound.may_pass_full_scale)
+
+    def _span(
+        self, sound: Container | Headerless, track: int
+    ) -> Iterator[tuple[int, NDArray[Any]]]:
+        """The pieces from `start_s` to `end_s`, with silence where the file has a gap."""
+        start_s, end_s, reached_s = self.start_s or 0, self.end_s or math.inf, 0.0
+        for at_s, rate, piece in sound.pieces(track, start_s, self._warn):
+            if piece.shape[1] != sound.tracks[track]:
+                raise InputError(f"changes its number of channels at {at_s:.1f} s; split it there")
+            at, first = round(at_s * rate), round(start_s * rate)
+            last = round(min(end_s * rate, at + len(piece)))
+            if last - first > (self.max_seconds or math.inf) * rate:
+                raise InputError(f"is longer than the limit of {self.max_seconds:g} s")
+            gap = min(at, last) - max(first, round(reached_s * rate))
+            for left in range(gap if gap > 1 else 0, 0, -_BLOCK_FRAMES):
+                yield rate, np.zeros((min(left, _BLOCK_FRAMES), piece.shape[1]), np.int16)
+            if last > max(first, at):
+                yield rate, piece[max(0, first - at) : last - at]
+            reached_s = at_s + len(piece) / rate
+            if reached_s >= end_s:
+                return
+        if start_s and round(start_s - reached_s, 6) >= 0:
+            raise InputError(f"ends at {reached_s:.2f} s, before the start at {start_s:g} s")
 
 
 def read_audio(
@@ -57,148 +190,33 @@ def read_audio(
     start_s: float | None = None,
     end_s: float | None = None,
 ) -> Samples:
-    """Read one party of a recording, or the part from `start_s` to `end_s`, in -1..1 at 8 kHz.
-
-    `channel` counts from 0, and is needed only where the channels differ. `encoding` and `rate`
-    describe mono audio that has no header. Raises `InputError` for what cannot be used.
-    """
-    name = str(source) if isinstance(source, Path) else "the recording"
-    try:
-        with _open(source, encoding, rate) as sound:
-            _check_layout(sound, channel)
-            blocks = _blocks(sound, start_s or 0, end_s or math.inf, max_seconds or math.inf)
-            if channel is not None:
-                blocks = (block[:, [channel]] for block in blocks)
-            channels = _resample(blocks, sound.samplerate, sound.channels if channel is None else 1)
-        return _within_full_scale(_only_party(channels))
-    except InputError as error:
-        raise InputError(f"{name} {error}") from None
-    except OSError as error:
-        raise InputError(f"{name} cannot be read: {error.strerror}") from None
-    except soundfile.LibsndfileError as error:
-        raise InputError(f"{name} is damaged: {error.error_string}") from None
+    """A whole `Recording`, in -1..1 at 8 kHz. Raises `InputError` for what cannot be used."""
+    return Recording(source, None, channel, encoding, rate, max_seconds, start_s, end_s).read()
 
 
-def _open(source: Path | BinaryIO, encoding: Encoding | None, rate: int | None) -> _Sound:
-    head = _first_bytes(source)
-    if not head:
-        raise InputError("is empty")
-    # On Unix a file's name need not be valid text.
-    file = os.fsencode(source) if isinstance(source, Path) and os.name == "posix" else source
-    named = isinstance(source, Path) and source.suffix.lower() in _KNOWN_BY_NAME
-    if encoding and not (head.startswith(_HEADERS) or named or _foreign_format(head)):
-        rate = SAMPLE_RATE if rate is None else rate
-        _check_rate(rate)
-        return _Sound(file, "r", rate, 1, format="RAW", **_HEADERLESS[encoding])
-    try:
-        sound = _Sound(file)
-    except (soundfile.LibsndfileError, TypeError):  # TypeError is its answer to a name in .raw
-        raise InputError(_why_unreadable(head)) from None
-    if sound.format == "RAW" and sound.subtype != "GSM610":  # a guess from a name such as .au
-        sound.close()
-        raise InputError(_why_unreadable(head))
-    return sound
-
-
-def _first_bytes(source: Path | BinaryIO) -> bytes:
-    if isinstance(source, Path):
-        with source.open("rb") as file:
-            return _first_bytes(file)
-    head = source.read(22)
-    source.seek(0)
-    return head
-
-
-def _foreign_format(head: bytes) -> str | None:
-    return next((name for mark, name in _FOREIGN_FORMATS.items() if mark in head[:8]), None)
-
-
-def _why_unreadable(head: bytes) -> str:
-    if name := _foreign_format(head):
-        return f"is {name}, which cannot be read; convert it to WAV"
-    if head[8:16] == b"WAVEfmt ":
-        codec = int.from_bytes(head[20:22], "little")
-        return f"is a WAV file that is damaged, or whose codec ({codec:#06x}) cannot be read"
-    return (
-        "is not readable as WAV, FLAC, MP3, Ogg, AU or AIFF; "
-        "if it is audio with no header, give its encoding and rate"
-    )
-
-
-def _check_rate(rate: int) -> None:
-    if not SAMPLE_RATE <= rate <= MAX_RATE:
-        raise InputError(f"has a rate of {rate} Hz; it must be {SAMPLE_RATE} to {MAX_RATE} Hz")
-
-
-def _check_layout(sound: _Sound, channel: int | None) -> None:
-    _check_rate(sound.samplerate)
-    if sound.channels > MAX_CHANNELS:
-        raise InputError(f"has {sound.channels} channels; the limit is {MAX_CHANNELS}")
-    if channel is not None and not 0 <= channel < sound.channels:
-        raise InputError(f"has no channel {channel}: it has {sound.channels}, counted from 0")
-
-
-def _blocks(sound: _Sound, start_s: float, end_s: float, max_seconds: float) -> Iterator[Samples]:
-    """Blocks of frames by channels, so that only the 8 kHz copy is ever held whole."""
-    # libsndfile can take the pad byte of a GSM WAV for one more block, and decode it as a burst.
-    frames = sound.frames - (_GSM_BLOCK_FRAMES if sound.subtype == "GSM610" else 0)
-    rate, length_s = sound.samplerate, frames / sound.samplerate
-    if start_s and start_s >= length_s:
-        raise InputError(f"ends at {length_s:.2f} s, before the start at {start_s:g} s")
-    first, last = round(start_s * rate), round(min(length_s, end_s) * rate)
-    too_long = InputError(f"is longer than the limit of {max_seconds:g} s")
-    if last - first > max_seconds * rate and sound.frames != _UNKNOWN_LENGTH:
-        raise too_long
-    position = sound.seek(first) if first and sound.subtype.startswith(_SEEK_EXACTLY) else 0
-    while position < last:
-        block = sound.read(min(last - position, _BLOCK_FRAMES), "float32", always_2d=True)
-        if not len(block):
-            return
-        if position + len(block) > first:
-            yield block[max(0, first - position) :]
-        position += len(block)
-        if position - first > max_seconds * rate:
-            raise too_long
-
-
-def _resample(blocks: Iterator[Samples], rate: int, width: int) -> Samples:
-    nothing = np.empty((0, width), np.float32)
+def resampled(blocks: Iterator[Samples], rate: int) -> Iterator[Samples]:
+    """Mono blocks, brought from `rate` to 8 kHz."""
     if rate == SAMPLE_RATE:
-        parts = [nothing, *blocks]
+        yield from blocks
     else:
-        stream = soxr.ResampleStream(rate, SAMPLE_RATE, width)
-        parts = [*map(stream.resample_chunk, blocks), stream.resample_chunk(nothing, last=True)]
-    if not all(np.isfinite(part).all() for part in parts):
-        raise InputError("has samples that are not numbers (NaN or infinity)")
-    if not any(map(len, parts)):
-        raise InputError("holds no audio, according to its header")
-    return np.concatenate(parts)
+        stream = soxr.ResampleStream(rate, SAMPLE_RATE, 1)
+        yield from map(stream.resample_chunk, blocks)
+        yield stream.resample_chunk(np.zeros(0, np.float32), last=True)
 
 
-def _only_party(channels: Samples) -> Samples:
-    """The loudest channel, provided that each of the others is mute or a copy of it."""
-    count = channels.shape[1]
-    if count == 1:
-        return channels[:, 0]
-    centre = channels.mean(axis=0, dtype=np.float64)
-    covariance = np.zeros((count, count))
-    for start in range(0, len(channels), _BLOCK_FRAMES):
-        block = channels[start : start + _BLOCK_FRAMES] - centre
-        covariance += block.T @ block
-    power = covariance.diagonal()
-    loudest = power.argmax()
-    mute = power <= _MUTE_POWER * power[loudest]
-    copy = abs(covariance[loudest]) >= _COPY_CORRELATION * np.sqrt(power * power[loudest])
-    if not (mute | copy).all():
-        choices = " or ".join(f"--channel {number}" for number in range(count))
-        raise InputError(
-            f"has {count} channels that differ; pick the caller's with {choices} "
-            "(or with `channel`, in a manifest or the API)"
-        )
-    return np.ascontiguousarray(channels[:, loudest])
+def _why_unreadable(suffix: str) -> str:
+    if suffix in (".m4a", ".mp4", ".3gp", ".mov"):
+        return "is damaged, or its recorder stopped before it wrote the index that MP4 needs"
+    return _UNREADABLE
 
 
-def _within_full_scale(samples: Samples) -> Samples:
-    """Float files and resampling can pass full scale. Clipping would distort; gain is harmless."""
-    samples /= max(1, samples.max(), -samples.min())
-    return samples
+def _as_floats(pieces: list[NDArray[Any]], any_scale: bool) -> Samples:
+    block = np.concatenate(pieces)
+    if block.dtype.kind == "f":
+        if not np.isfinite(block).all():
+            raise InputError("has samples that are not numbers (NaN or infinity)")
+        limit = np.finfo(np.float32).max if any_scale else _OVERSHOOT
+        return np.asarray(block.clip(-limit, limit), np.float32)
+    full_scale = 2.0 ** (8 * block.itemsize - 1)
+    floats = np.multiply(block, 1 / full_scale, dtype=np.float32)
+    return np.asarray(floats - 1 if block.dtype.kind == "u" else floats)

@@ -1,12 +1,18 @@
 """Score audio in-process: the same path that the service runs."""
 
+import warnings
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from angerline.call import Call
+from angerline.errors import InputError
 from angerline.events import CallStarted, Event
+from angerline.features.audio.codecs import SAMPLE_RATE, Encoding, Samples
+from angerline.features.audio.decoding import check_rate
+from angerline.features.audio.files import Recording, resampled
 from angerline.features.extraction import as_samples
 from angerline.models.model import Model
 from angerline.models.model_file import ModelFile
@@ -20,7 +26,7 @@ class Detector:
     `false_alarm_rate` is the share of calm turns that may be called angry, and moves `angry`.
     `escalate_at` is the `level` at which a call escalates: lower it to catch more.
 
-    >>> for event in Detector().score(samples):
+    >>> for event in Detector().score_file("call.wav"):
     ...     print(event.to_json())
     """
 
@@ -47,11 +53,40 @@ class Detector:
         started = CallStarted(call_id=call_id, platform=platform, parameters=parameters or {})
         return Call(self.model, started, options or StreamOptions())
 
-    def score(self, samples: ArrayLike, call_id: str = "recording") -> list[Event]:
-        """All events of a recording: mono, 8 kHz, int16 or float in -1..1."""
+    def score(
+        self, samples: ArrayLike, call_id: str = "recording", *, rate: int = SAMPLE_RATE
+    ) -> list[Event]:
+        """All events of one channel of audio: int16, or float in -1..1, at `rate` Hz."""
+        try:
+            check_rate(rate)
+        except InputError as error:
+            raise InputError(f"the audio {error}") from None
+        return list(self.score_blocks(resampled(iter([as_samples(samples)]), rate), call_id))
+
+    def score_file(
+        self,
+        path: Path | str,
+        call_id: str | None = None,
+        *,
+        channel: int | None = None,
+        encoding: Encoding | None = None,
+        rate: int | None = None,
+    ) -> list[Event]:
+        """All events of a recording, in any format that `angerline score` reads.
+
+        `channel` is the caller's, counted from 0. `encoding` and `rate` describe audio that has
+        no header. A file that cannot be used raises `InputError`, and a doubtful one warns.
+        """
+        recording = Recording(Path(path), channel=channel, encoding=encoding, rate=rate)
+        events = list(self.score_blocks(recording.blocks(), call_id or str(path)))
+        for doubt in recording.warnings:
+            warnings.warn(doubt, stacklevel=2)
+        return events
+
+    def score_blocks(self, blocks: Iterable[Samples], call_id: str) -> Iterator[Event]:
+        """The events of 8 kHz float32 audio that comes a block at a time, as it comes."""
         call = self.call(call_id, platform="recording")
-        return [
-            call.started,
-            *call.feed_samples(as_samples(samples)),
-            *call.end("end_of_recording"),
-        ]
+        yield call.started
+        for block in blocks:
+            yield from call.feed_samples(block)
+        yield from call.end("end_of_recording")

@@ -45,7 +45,8 @@ def test_every_format_gives_the_same_samples(tmp_path, container, subtype, rate)
     path.write_bytes(recording(tone(rate=rate), rate, subtype, container).read())
     samples = read_audio(path)
     assert samples.dtype == np.float32
-    assert np.std(samples - tone()) < 0.03
+    # Of a Vorbis file so short that it has one page, FFmpeg leaves out the last 4 ms.
+    assert np.std(samples - tone()[: 7968 if subtype == "VORBIS" else None]) < 0.03
     part = read_audio(path, start_s=0.51, end_s=0.75)
     assert np.std(part - tone()[4080:6000]) < 0.03
 
@@ -115,8 +116,8 @@ def test_a_flac_written_to_a_pipe_has_no_length_but_is_read_and_limited():
         read_audio(io.BytesIO(data), max_seconds=2)
 
 
-G729_WAV = bytearray(recording(tone(), subtype="PCM_16").read())
-G729_WAV[20] = 0x83
+UNKNOWN_CODEC = bytearray(recording(tone(), subtype="PCM_16").read())
+UNKNOWN_CODEC[20] = 0x99
 
 
 @pytest.mark.parametrize(
@@ -124,9 +125,8 @@ G729_WAV[20] = 0x83
     [
         (b"", "is empty"),
         (b"path,label\n" * 20, "not readable as WAV"),
-        (b"\0\0\0 ftypM4A " + bytes(99), "MP4 or M4A"),
-        (b"#!AMR\n" + bytes(99), "is AMR"),
-        (bytes(G729_WAV), "0x0083"),
+        (b"\0\0\0 ftypM4A " + bytes(99), "not readable as WAV"),
+        (bytes(UNKNOWN_CODEC), "WAV.* in a codec that cannot be read"),
         (recording(tone(seconds=0)).read(), "holds no audio"),
         (recording(tone(seconds=0), 16000).read(), "holds no audio"),
         (recording(tone() * np.nan, 16000).read(), "NaN"),
@@ -190,7 +190,6 @@ def test_an_encoding_meant_for_others_in_a_batch_changes_nothing(
     assert np.array_equal(read_audio(path, encoding="alaw"), read_audio(path))
 
 
-def test_a_foreign_format_is_not_taken_for_headerless_audio(tmp_path):
-    (tmp_path / "a.amr").write_bytes(b"#!AMR\n" + bytes(999))
-    with pytest.raises(InputError, match="is AMR"):
-        read_audio(tmp_path / "a.amr", encoding="alaw")
+def test_a_header_outranks_a_name(tmp_path):
+    (tmp_path / "a.ulaw").write_bytes(recording(tone()).read())
+    assert np.array_equal(read_audio(tmp_path / "a.ulaw"), tone())
