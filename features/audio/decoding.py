@@ -2,7 +2,6 @@
 
 import io
 from collections.abc import Callable, Iterator
-from contextlib import suppress
 from typing import Any, BinaryIO, cast
 
 import av
@@ -27,10 +26,12 @@ _UNSURE_SCORE = 24  # of 100: FFmpeg's own mark of a guess
 _OPTIONS = {
     # With the list of formats, which has no playlist, this keeps a file from opening another.
     "protocol_whitelist": "none",
-    "codec_whitelist": "none",  # while it looks the file over, so that no picture is ever decoded
+    # What it may decode to learn a file's layout: never a picture, whose size has no bound.
+    "codec_whitelist": "aac,aac_latm,ac3,eac3,alac,flac,mp2,mp3float,opus,vorbis,amrnb,amrwb",
 }
 _PACKET_SAMPLES = 16384
 _RUN_UP_S = 0.5  # for a decoder's state to settle after a seek
+_EVEN_PACKETS = ("opus", "gsm", "adpcm", "g72", "amr")  # so those before a start need no decoding
 _GAP_S = 0.1  # less is the rounding of timestamps
 _LONGEST_GAP_S = 3600  # more is a damaged timestamp
 _LONGEST_TAG = 16384  # bytes that may follow a WAV and not be audio
@@ -100,18 +101,27 @@ class Container:
         self._file.seek(0)
         return av.open(_Nameless(self._file), "r", container_options=self._options)
 
-    def pieces(self, track: int, start_s: float, warn: Callable[[str], None]) -> Iterator[Piece]:
+    def _open_near(self, track: int, time_s: float) -> tuple[InputContainer, float | None]:
+        """The file and its position: the start, or None for somewhere shortly before `time_s`."""
         container, self._unread = self._unread or self._open(), None
+        stream = container.streams.audio[track]
+        if not (time_s and _seeks_exactly(container, stream)):
+            return container, 0.0
+        try:
+            ticks = (stream.start_time or 0) + int(time_s / float(stream.time_base))
+            container.seek(ticks, stream=stream)
+        except (av.FFmpegError, OverflowError):
+            container.close()
+            return self._open(), 0.0
+        return container, None
+
+    def pieces(self, track: int, start_s: float, warn: Callable[[str], None]) -> Iterator[Piece]:
+        skip_s = max(0, start_s - _RUN_UP_S)
+        container, position = self._open_near(track, skip_s)
         with container:
             stream = container.streams.audio[track]
             tick_s, origin = float(stream.time_base), stream.start_time or 0
-            skip_s = max(0, start_s - _RUN_UP_S)
-            position: float | None = 0.0
-            if skip_s and _seeks_exactly(container, stream):
-                with suppress(av.FFmpegError):
-                    container.seek(origin + int(skip_s / tick_s), stream=stream)
-                    position = None
-            may_skip = stream.codec_context.name != "vorbis"  # whose packets overlap unevenly
+            may_skip = stream.codec_context.name.startswith(_EVEN_PACKETS)
             due_s, lost_s, decoded = None, 0.0, False
             for packet in container.demux(stream):
                 length_s = (packet.duration or 0) * tick_s
@@ -160,9 +170,8 @@ def check_channels(count: int) -> None:
 
 def _seeks_exactly(container: InputContainer, stream: AudioStream) -> bool:
     """An Ogg's clock restarts where its recorder resumed, and a WAV's byte rate is often wrong."""
-    if container.format.name == "wav":
-        return stream.codec_context.name.startswith("pcm")
-    return container.format.name != "ogg"
+    indexed = container.format.name.startswith(("flac", "mp3", "aac", "mov", "matroska"))
+    return indexed or stream.codec_context.name.startswith("pcm")
 
 
 def _states_length(container: InputContainer) -> bool:

@@ -24,6 +24,8 @@ from angerline.features.audio.decoding import Container, Headerless, check_chann
 
 _BLOCK_FRAMES = 1 << 15
 _OVERSHOOT = 2  # a lossy codec passes full scale a little, and a damaged frame by any amount
+_MP4 = (".m4a", ".mp4", ".3gp", ".mov")
+_NEVER_HEADERLESS = (*_MP4, ".mp3", ".aac", ".ogg", ".opus", ".webm", ".flac", ".amr", ".wma")
 _UNREADABLE = (
     "is not readable as WAV, MP3, M4A, Ogg or any other known format; "
     "if it is audio with no header, give its encoding and rate"
@@ -95,7 +97,7 @@ class Recording:
             raise InputError("is empty")
         suffix = PurePath(self.name or "").suffix.lower()
         described = suffix in headerless.STATED or (
-            self.encoding is not None and suffix not in (".mp3", ".aac")
+            self.encoding is not None and suffix not in _NEVER_HEADERLESS
         )
         try:
             return Container(file, marked_only=described)
@@ -205,7 +207,7 @@ def resampled(blocks: Iterator[Samples], rate: int) -> Iterator[Samples]:
 
 
 def _why_unreadable(suffix: str) -> str:
-    if suffix in (".m4a", ".mp4", ".3gp", ".mov"):
+    if suffix in _MP4:
         return "is damaged, or its recorder stopped before it wrote the index that MP4 needs"
     return _UNREADABLE
 

@@ -119,5 +119,5 @@ def test_no_recording_in_a_folder_is_passed_over_in_silence(calls):
     (calls / "b.m4a").write_bytes(b"\0\0\0 ftypM4A ")
     soundfile.write(calls / "c.alaw", TURN, 8000, "ALAW", format="RAW")
     result = run("score calls --encoding alaw")
-    assert "b.m4a is MP4" in result.stderr
+    assert "b.m4a is damaged" in result.stderr
     assert "c.alaw\n  turn 1" in result.stdout

@@ -30,7 +30,8 @@ def whole(path, **options):
     ("write", "name", "options"),
     [
         (ffmpeg, "a.m4a", "-ar 16000"),
-        (ffmpeg, "a.aac", ""),
+        (ffmpeg, "a.aac", "-ar 22050"),
+        (ffmpeg, "stereo.aac", "-ar 22050 -af pan=stereo|c1=c0"),
         (ffmpeg, "a.3gp", "-c:a aac"),
         (ffmpeg, "a.mka", "-c:a flac"),
         (ffmpeg, "a.webm", "-compression_level 0"),
@@ -39,7 +40,7 @@ def whole(path, **options):
         (ffmpeg, "a.g722", "-ar 16000"),
         (ffmpeg, "g722.wav", "-ar 16000 -c:a g722"),
         (ffmpeg, "g726.wav", "-c:a g726"),
-        (ffmpeg, "adpcm.wav", "-c:a adpcm_ima_wav"),
+        (ffmpeg, "adpcm.wav", "-ar 16000 -c:a adpcm_ima_wav"),
         (ffmpeg, "no extension", "-f wav -c:a pcm_u8"),
         (ffmpeg, "a.sln16", "-f s16le -ar 16000"),
         (ffmpeg, "a.SLN", "-f s16le"),
