@@ -12,7 +12,7 @@ from angerline.service.adapters.messages import quoted
 _CODECS: dict[str, Encoding] = {
     **dict.fromkeys(("mulaw", "ulaw", "pcmu"), "mulaw"),
     **dict.fromkeys(("alaw", "pcma"), "alaw"),
-    **dict.fromkeys(("l16", "raw", "slin", "s16le"), "s16le"),
+    **dict.fromkeys(("l16", "pcm", "raw", "slin", "raw/slin", "s16le"), "s16le"),
     "s16be": "s16be",
 }
 

@@ -24,13 +24,16 @@ from angerline.service.adapters.messages import (
     JsonObject,
     PeerErrors,
     object_at,
+    parameters_at,
     parse_object,
     quoted,
 )
 from angerline.service.adapters.start import start_call
 
 _PROBE_ID = "00000000-0000-0000-0000-000000000000"
-_DURATION = re.compile(r"PT(?:(\d{1,6})H)?(?:(\d{1,6})M)?(?:(\d{1,9}(?:\.\d{1,12})?)S)?")
+_NUMBER = r"(\d{1,12}(?:\.\d{0,30})?|\.\d{1,30})"
+_DURATION = re.compile(f"PT(?:{_NUMBER}H)?(?:{_NUMBER}M)?(?:{_NUMBER}S)?")
+_END_REASONS = {"error": "error", "reconnect": "disconnected"}  # any other close is a hang-up
 _FORMATS = ("PCMU", "L16")
 _CHANNELS = (["external"], ["external", "internal"], ["internal", "external"])  # best first
 
@@ -98,7 +101,7 @@ class GenesysAdapter(Adapter):
                 self._peer_errors.report(self._call_id, parameters.get("code"))
             case "close":
                 self._state = _State.CLOSED
-                reason = "error" if parameters.get("reason") == "error" else "hangup"
+                reason = _END_REASONS.get(str(parameters.get("reason")), "hangup")
                 return Stop(reason, close=False), self._reply("closed")
         return ()
 
@@ -148,10 +151,9 @@ class GenesysAdapter(Adapter):
             )
 
         encoding, _ = parse_codec(media["format"])
-        custom = object_at(parameters, "customConfig") | object_at(parameters, "inputVariables")
         start = start_call(
             parameters.get("conversationId"),
-            {**self._query, **custom},
+            {**self._query, **_call_parameters(parameters)},
             encoding=encoding,
             rate=media.get("rate"),
         )
@@ -174,6 +176,19 @@ class GenesysAdapter(Adapter):
             "parameters": parameters,
         }
         return Reply(orjson.dumps(fields).decode())
+
+
+def _call_parameters(opening: JsonObject) -> JsonObject:
+    """Of the participant, only the id: the rest is phone numbers and a name."""
+    own = {
+        "participant_id": parameters_at(opening, "participant").get("id"),
+        "language": opening.get("language"),
+    }
+    return (
+        {name: value for name, value in own.items() if value}
+        | parameters_at(opening, "customConfig")
+        | parameters_at(opening, "inputVariables")
+    )
 
 
 def _best_media(offers: object) -> JsonObject | None:

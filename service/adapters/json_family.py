@@ -2,12 +2,13 @@
 
 import re
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import Literal
 
 import msgspec
 
-from angerline.service.adapters.audio import ByteOrderCheck, headerless, parse_codec
+from angerline.service.adapters.audio import ByteOrderCheck, parse_codec
 from angerline.service.adapters.base import (
     Adapter,
     CloseCode,
@@ -20,8 +21,8 @@ from angerline.service.adapters.base import (
 from angerline.service.adapters.messages import (
     JsonObject,
     PeerErrors,
-    first_of,
     object_at,
+    parameters_at,
     parse_object,
     quoted,
 )
@@ -30,6 +31,7 @@ from angerline.service.adapters.timeline import Timeline
 
 _CALLER_TRACKS = ("inbound", "inbound_track")
 _OTHER_TRACKS = ("outbound", "outbound_track")
+_NO_CODEC = (None, "", "base64")
 
 
 class _Media(msgspec.Struct, gc=False):
@@ -92,14 +94,10 @@ class JsonAdapter(Adapter):
             if track in _OTHER_TRACKS:
                 return ()
             raise ProtocolError(f"media track {quoted(track)} is neither inbound nor outbound")
-        audio, timestamp = media.payload, media.timestamp
-        if timestamp is not None and not -1e15 < timestamp < 1e15:
-            raise ProtocolError(
-                f"media timestamp {timestamp} is out of range", CloseCode.INVALID_DATA
-            )
+        audio = media.payload
         if self._byte_order and self._byte_order.finished_with(audio):
             self._byte_order = None
-        return self._timeline.add(media.chunk, timestamp, headerless(audio))
+        return self._timeline.add(media.chunk, media.timestamp, audio)
 
     def flush(self) -> Sequence[Item]:
         return self._timeline.flush() if self._timeline else ()
@@ -136,14 +134,14 @@ class JsonAdapter(Adapter):
         parameters = {
             **self._query,
             **_extra_headers(fields.get("extra_headers")),
-            **object_at(body, dialect.parameters),
+            **parameters_at(body, dialect.parameters),
         }
 
         media_format = object_at(body, dialect.media_format)
         require_mono(media_format.get("channels"))
-        encoding, rate = parse_codec(
-            first_of(media_format, "encoding", default=dialect.default_codec)
-        )
+        codec = media_format.get("encoding")
+        # Exotel gives the payload's wrapping where the codec should be.
+        encoding, rate = parse_codec(dialect.default_codec if codec in _NO_CODEC else codec)
         if encoding == "s16le" and parameters.get("encoding") == "s16be":
             encoding = "s16be"
         rate_field = rate_in(media_format, rate or rate_in(self._query))
@@ -163,10 +161,21 @@ class JsonAdapter(Adapter):
 
 
 def _extra_headers(headers: object) -> JsonObject:
-    """Plivo's custom parameters: one string, as `a=1;b=2`, `a=1,b=2` or JSON."""
-    if not isinstance(headers, str):
+    """Plivo's custom parameters, which live accounts send as `{X-PH-a: 1, X-PH-b: 2}`.
+
+    Its documents show `a=1;b=2`, `a=1,b=2` and JSON.
+    """
+    if isinstance(headers, str):
+        with suppress(ProtocolError):
+            headers = parse_object(headers)
+    if isinstance(headers, str):
+        text = headers.strip()
+        if text.startswith("{"):  # a value may hold commas and colons, as a URL does
+            entries = re.split(r",(?= ?X-PH-| [\w-]+:)", text[1:].removesuffix("}"))
+            pairs = [entry.partition(":") for entry in entries]
+        else:
+            pairs = [entry.partition("=") for entry in re.split("[;,]", text)]
+        headers = {name.strip(): value.strip() for name, found, value in pairs if found}
+    if not isinstance(headers, dict):
         return {}
-    if headers.startswith("{"):
-        return parse_object(headers)
-    pairs = (pair.partition("=") for pair in re.split("[;,]", headers))
-    return {name.strip(): value.strip() for name, equals, value in pairs if equals}
+    return {name.removeprefix("X-PH-"): value for name, value in headers.items()}

@@ -49,9 +49,17 @@ def object_at(message: Mapping[str, Any], name: str) -> JsonObject:
     """The object under `name`, which is empty if the peer left it out."""
     value = message.get(name) or {}
     if not isinstance(value, dict):
-        # Not quoted, since the cause is logged and custom parameters may hold secrets.
         raise ProtocolError(f"{name} must be a JSON object", CloseCode.INVALID_DATA)
     return value
+
+
+def parameters_at(message: Mapping[str, Any], name: str) -> JsonObject:
+    """Custom parameters are optional, so ones that cannot be read do not cost the call."""
+    value = message.get(name) or {}
+    if isinstance(value, dict):
+        return value
+    log.warning("%s is not a JSON object, and was left out", name)  # its value may hold secrets
+    return {}
 
 
 def first_of(fields: Mapping[str, Any], *names: str, default: object = None) -> Any:

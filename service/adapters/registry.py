@@ -4,6 +4,7 @@ from collections.abc import Callable
 from functools import partial
 
 from angerline.service.adapters import binary_family, json_family
+from angerline.service.adapters.azure import AzureAdapter
 from angerline.service.adapters.base import Adapter, Handshake
 from angerline.service.adapters.genesys import GenesysAdapter
 from angerline.service.adapters.native import NativeAdapter
@@ -19,4 +20,5 @@ ADAPTERS: dict[str, Callable[[Handshake], Adapter]] = {
         for platform, dialect in binary_family.DIALECTS.items()
     },
     "genesys": GenesysAdapter,
+    "azure": AzureAdapter,
 }

@@ -9,11 +9,13 @@ from uuid import uuid4
 
 import httpx
 import pytest
+import soxr
 from websockets import ConnectionClosed
 
 from angerline.client import Client, ServiceError
 from angerline.client.connection import bearer, open_socket, socket_url
-from angerline.client.platforms import PLATFORMS, Genesys, Telnyx, Twilio
+from angerline.client.platforms import PLATFORMS, Genesys
+from angerline.client.platforms.json_family import Telnyx, Twilio
 from angerline.features.audio.codecs import SAMPLE_RATE, decode, encode
 from load_tests.servers import running_server
 from tests.end_to_end import wire
@@ -27,7 +29,7 @@ from tests.end_to_end.calls import (
     verdicts,
 )
 from tests.service.adapters.damage import damaged
-from tests.support import eventually
+from tests.support import eventually, require
 
 
 @pytest.fixture(scope="module")
@@ -129,6 +131,70 @@ async def test_reordered_chunks_and_the_other_track_change_nothing(deployment, e
     assert verdicts(await events_from(deployment, platform, greeting + both)) == expected
 
 
+async def test_repeats_a_replay_and_a_bad_timestamp_change_nothing(deployment, expected):
+    platform = Twilio(str(uuid4()), KEY)
+    greeting, caller = platform.greeting(), packets(platform)
+    caller[400] = caller[400].replace('"timestamp":"8000"', '"timestamp":"3608000"')
+    assert "3608000" in caller[400]
+    spoiled = [*caller[:100], caller[40], *caller[100:300], *caller[180:]]
+    assert verdicts(await events_from(deployment, platform, greeting + spoiled)) == expected
+
+
+def wideband_packets():
+    audio = encode(soxr.resample(line_audio(), SAMPLE_RATE, 16000), "s16le")
+    return [audio[n : n + 640] for n in range(0, len(audio), 640)]
+
+
+def turn_ends(events):
+    return [event["end_s"] for event in events if event["type"] == "turn.scored"]
+
+
+async def test_freeswitch_with_late_metadata_and_a_graceful_shutdown(deployment, expected):
+    platform, (first, *rest) = PLATFORMS["freeswitch"](str(uuid4()), KEY), wideband_packets()
+    metadata = json.dumps({"call_id": platform.call_id, "rate": 16000})
+    async with await connect_as(deployment, platform) as socket:
+        for message in (first, metadata, *rest, b""):
+            await socket.send(message)
+        events = [message["data"] for message in await wire.read(socket)]
+    assert (events[0]["call_id"], events[-1]["reason"]) == (platform.call_id, "hangup")
+    assert turn_ends(events) == pytest.approx(turn_ends(expected), abs=0.05)
+
+
+async def test_azure_at_its_own_rate_with_an_agent_who_talks_throughout(deployment, expected):
+    platform, audio = PLATFORMS["azure"](str(uuid4()), KEY), wideband_packets()
+    messages = [platform.greeting()[0].replace('"sampleRate":8000', '"sampleRate":16000')]
+    for n, voices in enumerate(zip(audio, reversed(audio), strict=True)):
+        for who, voice in zip(("4:+15550100", "8:acs:agent"), voices, strict=True):
+            packet = {
+                "timestamp": f"2026-01-01T10:00:{n / 50:06.3f}Z",
+                "participantRawID": who,
+                "data": base64.b64encode(voice).decode(),
+            }
+            messages.append(json.dumps({"kind": "AudioData", "audioData": packet}))
+    events = verdicts(await events_from(deployment, platform, messages))
+    assert turn_ends(events) == pytest.approx(turn_ends(expected), abs=0.05)
+
+
+@pytest.mark.parametrize(
+    ("name", "capture", "parameters"),
+    [
+        ("plivo", "plivo_start.json", {"queue": "billing"}),
+        ("exotel", "exotel_start.json", {}),
+        ("jambonz", "jambonz_hello.json", {"queue": "billing"}),
+    ],
+)
+async def test_what_live_accounts_send(deployment, expected, corpora, name, capture, parameters):
+    path = corpora.parent / "cases" / capture
+    require(path.exists(), "needs the captures, in a folder `cases` beside the corpora")
+    greeting = path.read_text()
+    fields = json.loads(greeting)
+    ids = fields.get("start", fields)
+    platform = PLATFORMS[name](ids.get("callSid") or ids.get("call_sid") or ids["callId"], KEY)
+    events = await events_from(deployment, platform, [greeting, *packets(platform)])
+    assert events[0].parameters == parameters
+    assert verdicts(events) == expected
+
+
 async def test_silence_that_is_not_sent_still_ends_turns_and_keeps_time(deployment, expected):
     platform = Twilio(str(uuid4()), KEY)
     greeting, caller = platform.greeting(), packets(platform)
@@ -201,10 +267,10 @@ async def test_gaps_still_keep_time_after_a_streams_counters_begin_again(server)
     assert ended["summary"]["duration_s"] == pytest.approx(0.02 * len(places) + 1)
 
 
-async def test_parameters_in_the_wrong_shape_are_refused_without_being_logged(server):
+async def test_parameters_in_the_wrong_shape_are_left_out_without_being_logged(server):
     start = {"callSid": wire.new_id(), "customParameters": [{"phone": "+15550100"}]}
-    async with wire.socket(server, "/v1/twilio") as stream:
-        await stream.send(json.dumps({"event": "start", "start": start}))
-        await wire.read(stream)
-    assert "customParameters must be a JSON object" in stream.close_reason
+    messages = [json.dumps({"event": "start", "start": start}), json.dumps({"event": "stop"})]
+    started, ended = await events_from(server, PLATFORMS["twilio"](start["callSid"]), messages)
+    assert (started.parameters, ended.reason) == ({}, "hangup")
+    assert "customParameters is not a JSON object" in server.log()
     assert "+15550100" not in server.log()

@@ -17,6 +17,7 @@ PlatformName = Literal[
     "telnyx",
     "plivo",
     "exotel",
+    "azure",
     "vonage",
     "jambonz",
     "freeswitch",

@@ -30,7 +30,7 @@ def test_a_simulated_call_arrives_whole(name):
     items = [*adapter.open(), *feed(adapter, *good_stream(name))]
     (start,) = (item for item in items if isinstance(item, Start))
     assert (start.call_id, start.options.encoding) == (CALL_ID, PLATFORMS[name].encoding)
-    assert start.parameters == {}
+    assert set(start.parameters) == ({"participant_id", "language"} if name == "genesys" else set())
     assert audio_in(items) == b"".join(PACKETS)
     assert not any(isinstance(item, Gap) for item in items)
 

@@ -61,6 +61,26 @@ def test_a_whole_session(adapter):
     assert all(r["id"] == "s" and r["version"] == "2" and "parameters" in r for r in replies)
 
 
+def test_the_participants_id_and_the_language_are_passed_on(adapter):
+    participant = {"id": "883efee8-3d6c-4537-b500-6d7ca4b92fa0", "ani": "+1555", "aniName": "A"}
+    _, start = feed(adapter, opening(participant=participant, language="en-us", customConfig="?"))
+    assert start.parameters == {"participant_id": participant["id"], "language": "en-us"}
+
+
+@pytest.mark.parametrize(
+    ("duration", "seconds"),
+    [("PT.5S", 0.5), ("PT5.S", 5), ("PT0.30000000000000004S", 0.3), ("PT.25H1.5M", 990)],
+)
+def test_each_spelling_of_a_duration(adapter, duration, seconds):
+    items = feed(adapter, opening(), message(2, "discarded", discarded=duration))
+    assert items[-1] == Gap(pytest.approx(seconds))
+
+
+def test_a_close_in_order_to_reconnect_is_no_hang_up(adapter):
+    items = feed(adapter, opening(), message(2, "close", reason="reconnect"))
+    assert Stop("disconnected", close=False) in items
+
+
 def test_a_probe_is_answered_but_is_no_call(adapter):
     items = feed(adapter, opening(conversation=PROBE), b"ab", message(2, "close", reason="end"))
     assert [reply["type"] for reply in replies_in(items)] == ["opened", "closed"]

@@ -6,7 +6,6 @@ import pytest
 from angerline.demo.sample_call import escalating_call
 from angerline.features.audio.codecs import encode
 from angerline.service.adapters.base import Gap, ProtocolError, Start, Stop
-from angerline.service.adapters.messages import MAX_GAP_S
 from angerline.service.adapters.timeline import REORDER_PACKETS
 from angerline.stream_options import StreamOptions
 from tests.service.adapters.wire import adapter_for, audio_in, feed, media
@@ -92,10 +91,39 @@ def test_start_gives_the_call_its_codec_and_parameters(platform, message, encodi
     assert items == [Start("c", StreamOptions(encoding=encoding, rate=rate), SHOP)]
 
 
-@pytest.mark.parametrize("headers", ["a=1;b=2", "a=1, b=2", '{"a":1,"b":"2"}'])
+@pytest.mark.parametrize(
+    "headers",
+    [
+        "{X-PH-a: 1, X-PH-b: 2}",
+        "{a: 1, b: 2}",
+        "a=1;b=2",
+        "a=1, b=2",
+        '{"a":1,"b":"2"}',
+        {"a": 1, "b": 2},
+    ],
+)
 def test_each_spelling_of_plivos_extra_headers(headers):
     (item,) = feed(adapter_for("plivo"), start(callId="c") | {"extra_headers": headers})
     assert item.parameters == {"a": "1", "b": "2"}
+
+
+def test_a_value_in_plivos_extra_headers_may_hold_commas_and_colons():
+    headers = "{X-PH-tags: a,b, X-PH-opens: 9:30}"
+    (item,) = feed(adapter_for("plivo"), start(callId="c") | {"extra_headers": headers})
+    assert item.parameters == {"tags": "a,b", "opens": "9:30"}
+
+
+@pytest.mark.parametrize("odd", ["{", "{}", '{"a"', "text", "[1]", 5, ["a=1"], None])
+def test_parameters_that_cannot_be_read_do_not_cost_the_call(odd):
+    message = start(callId="c", customParameters=odd) | {"extra_headers": odd}
+    assert feed(adapter_for("plivo"), message) == [Start("c", StreamOptions())]
+
+
+@pytest.mark.parametrize("codec", ["base64", "raw/slin"])
+def test_exotels_live_names_for_16_bit_audio(codec):
+    media_format = {"encoding": codec, "sample_rate": "8000", "bit_rate": "128kbps"}
+    items = feed(adapter_for("exotel"), start(call_sid="c", media_format=media_format))
+    assert items == [Start("c", StreamOptions(encoding="s16le"))]
 
 
 @pytest.mark.parametrize(
@@ -161,19 +189,16 @@ def test_a_counter_that_begins_again_loses_nothing():
 
 @pytest.mark.parametrize("origin", [0, 7, 1_767_261_600_000])
 def test_a_jump_in_timestamps_is_a_gap_but_jitter_is_not(origin):
-    times = [0, 35, 38, 61, 3080, 3100]
+    times = [0, 35, 38, 61, 3080, 3100, 3120]
     items = feed(started(), *(packet(n, origin + ms) for n, ms in enumerate(times, 1)))
-    assert items == [*map(sound, (1, 2, 3, 4)), Gap(3.0), sound(5), sound(6)]
-
-
-def test_a_gap_is_capped():
-    assert Gap(MAX_GAP_S) in feed(started(), packet(1), packet(2, 10**12))
+    assert items == [*map(sound, (1, 2, 3, 4)), Gap(3.0), *map(sound, (5, 6, 7))]
 
 
 def test_telnyx_timestamps_count_only_if_they_prove_to_be_milliseconds():
     in_ticks = feed(started("telnyx"), *(packet(n, 160 * n) for n in range(1, 6)))
     assert in_ticks == list(map(sound, range(1, 6)))
-    assert Gap(1.0) in feed(started("telnyx"), packet(1), packet(2), packet(3, 1060))
+    after_a_gap = (packet(n, 1000 + 20 * n) for n in (3, 4, 5))
+    assert Gap(1.0) in feed(started("telnyx"), packet(1), packet(2), *after_a_gap)
 
 
 @pytest.mark.parametrize(

@@ -14,6 +14,8 @@ def adapter_for(platform, call_id=None, headers=None, **query):
     if platform == "audiosocket":
         return AudioSocketAdapter()
     query |= {"call_id": call_id} if platform == "asterisk" and call_id else {}
+    if platform == "azure" and call_id:
+        headers = {"x-ms-call-connection-id": call_id}
     return ADAPTERS[platform](Handshake(query, headers or {}, call_id))
 
 
