@@ -82,7 +82,7 @@ class AngerProcessor(FrameProcessor):
         if self._watcher:
             await self.cancel_task(self._watcher)
             self._watcher = None
-        await super().cleanup()  # type: ignore[no-untyped-call, unused-ignore]
+        await super().cleanup()  # type: ignore[no-untyped-call]
 
     def _is_callers(self, frame: InputAudioRawFrame) -> bool:
         user_id = getattr(frame, "user_id", "")
