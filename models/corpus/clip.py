@@ -8,7 +8,7 @@ from pathlib import Path
 import numpy as np
 
 from angerline.features.audio.codecs import Samples
-from angerline.features.audio.files import read_audio
+from angerline.features.audio.files import Recording
 
 MAX_CLIP_SECONDS = 600
 _FAULTS_SHOWN = 10
@@ -45,7 +45,10 @@ class Clip:
     end_s: float | None = None
 
     def read(self) -> Samples:
-        return read_audio(
+        return self.recording().read()
+
+    def recording(self) -> Recording:
+        return Recording(
             self.path,
             channel=self.channel,
             start_s=self.start_s,

@@ -6,15 +6,11 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from angerline.errors import InputError
+from angerline.features.audio.folders import AUDIO_SUFFIXES, Listing
 from angerline.models.corpus.clip import Entry
 from angerline.models.corpus.labels import Grades, normalise
 from angerline.models.corpus.table import read_table
 
-_AUDIO_SUFFIXES = {
-    *(".wav", ".flac", ".mp3", ".ogg", ".opus", ".au", ".aif", ".aiff", ".gsm", ".sph", ".caf"),
-    # These need an encoding or a conversion. Listed, they get a message and are not passed over.
-    *(".raw", ".pcm", ".ul", ".ulaw", ".al", ".alaw", ".sln", ".m4a", ".amr", ".webm", ".wma"),
-}
 # A few names in a download may be mistyped. RAVDESS names its files as BanglaSER does, with other
 # meanings, but only 60% of them pass for BanglaSER's.
 _MIN_SHARE_RECOGNISED = 0.9
@@ -97,7 +93,12 @@ _DOWNLOADS = [
 def read_folder(folder: Path, grades: Grades) -> tuple[str, list[Entry]]:
     """The corpus's name and entries."""
     folder = folder.resolve()
-    files = _audio_files(folder)
+    # Beside the classes' folders may lie anything, such as the archive that they came from.
+    files = [
+        path
+        for path in _audio_files(folder)
+        if path.parent != folder or path.suffix.lower() in AUDIO_SUFFIXES
+    ]
     if not files:
         raise InputError(f"{folder} holds neither a manifest.csv nor any recordings")
     # Someone who has sorted a known corpus into classes means those, and not its file names.
@@ -111,19 +112,15 @@ def read_folder(folder: Path, grades: Grades) -> tuple[str, list[Entry]]:
 
 def recordings_in(source: Path) -> list[Path]:
     """A folder's recordings at any depth, or else the file itself."""
-    files = _audio_files(source) if source.is_dir() else [source]
-    if not files:
+    if not (files := _audio_files(source)):
         raise InputError(f"{source} holds no recordings")
     return files
 
 
-def _audio_files(folder: Path) -> list[Path]:
-    return sorted(path for path in folder.rglob("*") if _is_audio(path.relative_to(folder)))
-
-
-def _is_audio(path: Path) -> bool:
-    hidden = any(part.startswith(".") for part in path.parts)
-    return path.suffix.lower() in _AUDIO_SUFFIXES and not hidden
+def _audio_files(source: Path) -> list[Path]:
+    listing = Listing()
+    listing.add(source)
+    return listing.recordings
 
 
 def _class_entry(path: Path, folder: Path) -> Entry:

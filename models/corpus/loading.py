@@ -18,6 +18,7 @@ from angerline.models.corpus.manifest import read_manifest
 __all__ = ["Clip", "Corpus", "load_corpora", "load_corpus", "usable"]
 
 _LONG_TURN_S = 30
+_MANIFESTS = ("manifest.csv", "manifest.xlsx")
 
 
 @dataclass(frozen=True)
@@ -26,6 +27,7 @@ class Corpus:
     clips: list[Clip]
     left_out: dict[str, int]  # turns by reason: garbage, undecided, unlabelled or unreadable
     kappa: float | None  # the raters' agreement, where there were several
+    doubts: Sequence[str] = ()  # rows that were used, but may not mean what they say
 
     def summary(self) -> str:
         angry = sum(clip.angry for clip in self.clips)
@@ -59,7 +61,13 @@ def load_corpus(
             clips.append(_clip(entry, name, verdict == "angry", max(backing, key=backing.count)))
         else:
             left_out[verdict] += 1
-    corpus = Corpus(name, clips, dict(left_out), labels.davies_fleiss_kappa(classes_by_turn))
+    doubts = [
+        f"{entry.origin} has an end and no start, so its turn starts with the recording"
+        for entry in entries
+        if entry.end_s is not None and entry.start_s is None
+    ]
+    kappa = labels.davies_fleiss_kappa(classes_by_turn)
+    corpus = Corpus(name, clips, dict(left_out), kappa, doubts)
     if not clips:
         raise InputError(
             f"{source} has no turn that is labelled angry or calm ({corpus.summary()})"
@@ -82,11 +90,13 @@ def usable(corpus: Corpus, channel: int | None, warn: Callable[[str], None]) -> 
 
     `channel` is the caller's wherever the corpus names none.
     """
-    clips, faults, long = [], [], 0
+    clips, faults, long, doubts = [], [], 0, list(corpus.doubts)
     for listed in tqdm(corpus.clips, "Reading", unit="turn", delay=2, leave=False, disable=None):
         clip = replace(listed, channel=channel) if listed.channel is None else listed
         try:
-            long += len(clip.read()) > _LONG_TURN_S * SAMPLE_RATE
+            recording = clip.recording()
+            long += len(recording.read()) > _LONG_TURN_S * SAMPLE_RATE
+            doubts += recording.warnings
             clips.append(clip)
         except InputError as error:
             faults.append(str(error))
@@ -94,6 +104,8 @@ def usable(corpus: Corpus, channel: int | None, warn: Callable[[str], None]) -> 
         raise InputError("\n".join([f"no turn of {corpus.name} can be read:", *first_few(faults)]))
     for fault in first_few(faults):
         warn(f"left out: {fault}")
+    for doubt in first_few(list(dict.fromkeys(doubts))):
+        warn(doubt)
     if long:
         warn(
             f"{corpus.name} has turns of over {_LONG_TURN_S} s ({long} of {len(clips)}); if they "
@@ -105,7 +117,9 @@ def usable(corpus: Corpus, channel: int | None, warn: Callable[[str], None]) -> 
 
 def _read(source: Path, grades: Grades) -> tuple[str, list[Entry]]:
     if source.is_dir():
-        manifests = [path for path in source.iterdir() if path.name.lower() == "manifest.csv"]
+        manifests = sorted(path for path in source.iterdir() if path.name.lower() in _MANIFESTS)
+        if len(manifests) > 1:
+            raise InputError(f"{source} has {len(manifests)} manifests; give the one to use")
         if not manifests:
             return read_folder(source, grades)
         source = manifests[0]

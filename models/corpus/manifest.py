@@ -10,9 +10,10 @@ from angerline.models.corpus.clip import Entry, first_few
 from angerline.models.corpus.labels import normalise
 from angerline.models.corpus.table import read_table
 
+PATH_COLUMNS = ("path", "file", "filename", "file_name", "file_path", "filepath")
 # The names that a column may have. Where a manifest has two of them, the earlier one counts.
 _COLUMNS = {
-    "path": ("path", "file", "filename", "file_name", "file_path", "filepath"),
+    "path": PATH_COLUMNS,
     "label": ("label", "emotion"),
     "speaker": ("speaker", "speaker_id", "caller", "caller_id"),
     "rater": ("rater", "rater_id"),
@@ -23,12 +24,13 @@ _COLUMNS = {
     "end": ("end", "end_s", "end_sec", "end_seconds", "end_time"),
 }
 _RATER_COLUMN = re.compile(r"rater_?\d+|label_?\d+|rater_(?!id$).+")
+_CLOCK = re.compile(r"(?:(\d{1,2}):(?=[0-5]?\d:))?(\d{1,4}):([0-5]\d(?:[.,]\d{1,9})?)")
 _GENDERS = {"female": "f", "woman": "f", "male": "m", "man": "m"}
 
 
 def read_manifest(path: Path) -> list[Entry]:
     """One entry for each turn. Rows that list the same turn pool their raters' labels."""
-    files = _Files(path.parent)
+    files = Files(path.parent)
     entries: dict[object, Entry] = {}
     faults = []
     for number, cells in read_table(path, _COLUMNS["path"]):
@@ -66,7 +68,7 @@ def _check_columns(names: Collection[str], path: Path) -> None:
             raise InputError(f"{path} has a column {name}; give start and end in seconds")
 
 
-def _entry(cells: dict[str, str], origin: str, files: "_Files") -> Entry:
+def _entry(cells: dict[str, str], origin: str, files: "Files") -> Entry:
     row = {
         column: next((cells[name] for name in names if name in cells), "")
         for column, names in _COLUMNS.items()
@@ -74,9 +76,7 @@ def _entry(cells: dict[str, str], origin: str, files: "_Files") -> Entry:
     for column in ("path", "speaker"):
         if not row[column]:
             raise InputError(f"the {column} is empty")
-    channel, start_s, end_s = (_number(row[name], name) for name in ("channel", "start", "end"))
-    if channel is not None and not channel.is_integer():
-        raise InputError(f"the channel {row['channel']!r} is not a whole number")
+    start_s, end_s = (_seconds(row[name], name) for name in ("start", "end"))
     if end_s is not None and end_s <= (start_s or 0):
         raise InputError(f"the end, {end_s:g} s, is not after the start")
     votes = {name: cell for name, cell in cells.items() if _RATER_COLUMN.fullmatch(name)}
@@ -88,17 +88,31 @@ def _entry(cells: dict[str, str], origin: str, files: "_Files") -> Entry:
         votes={rater: normalise(label) for rater, label in votes.items() if label},
         language=_fold(row["language"]),
         gender=_GENDERS.get(_fold(row["gender"]), _fold(row["gender"])),
-        channel=None if channel is None else int(channel),
+        channel=read_channel(row["channel"]),
         start_s=start_s,
         end_s=end_s,
     )
+
+
+def read_channel(cell: str) -> int | None:
+    channel = _number(cell, "channel")
+    if channel is not None and not channel.is_integer():
+        raise InputError(f"the channel {cell!r} is not a whole number")
+    return None if channel is None else int(channel)
+
+
+def _seconds(cell: str, column: str) -> float | None:
+    if not (clock := _CLOCK.fullmatch(cell)):
+        return _number(cell, column)
+    hours, minutes, seconds = (float((part or "0").replace(",", ".")) for part in clock.groups())
+    return round(3600 * hours + 60 * minutes + seconds, 6)
 
 
 def _number(cell: str, column: str) -> float | None:
     if not cell:
         return None
     if not re.fullmatch(r"\d{0,9}[.,]?\d{1,20}([eE][-+]?0?\d)?", cell):
-        example = "0 or 1" if column == "channel" else "seconds, such as 12.5"
+        example = "0 or 1" if column == "channel" else "seconds, such as 12.5, or 1:02.5"
         raise InputError(f"cannot read the {column} {cell!r}; write {example}")
     return float(cell.replace(",", "."))
 
@@ -118,7 +132,7 @@ def _fold(text: str) -> str:
     return " ".join(unicodedata.normalize("NFC", text).casefold().split())
 
 
-class _Files:
+class Files:
     """Finds files as Windows and macOS would: with either slash, in any letter case."""
 
     def __init__(self, folder: Path) -> None:

@@ -1,15 +1,16 @@
-"""The rows of a CSV file, as spreadsheets and people save them."""
+"""The rows of a CSV or .xlsx file, as spreadsheets and people save them."""
 
 import csv
 import io
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from itertools import islice
 from pathlib import Path
 
 import charset_normalizer
 
 from angerline.errors import InputError
+from angerline.models.corpus.workbook import sheets
 
 MAX_MEGABYTES = 100
 
@@ -22,11 +23,14 @@ def read_table(path: Path, keys: Sequence[str]) -> Iterator[tuple[int, dict[str,
 
     Column names come in lower case, with underscores between their words.
     """
-    text = _read_text(path)
+    data = _read(path)
     try:
-        separator, header_number, header = _find_header(text, keys)
-        for number, cells in islice(_rows(text, separator), header_number, None):
-            if any(cells[len(header) :]):
+        readings = (
+            (("", rows) for rows in sheets(data)) if data.startswith(b"PK\3\4") else _splits(data)
+        )
+        separator, header, rows = _find_header(readings, keys)
+        for number, cells in rows:
+            if separator and any(cells[len(header) :]):
                 raise InputError(
                     f"row {number} has more cells than the header; "
                     f"put quotes around a cell that holds {separator!r}"
@@ -37,7 +41,7 @@ def read_table(path: Path, keys: Sequence[str]) -> Iterator[tuple[int, dict[str,
         raise InputError(f"{path}: {error}") from None
 
 
-def _read_text(path: Path) -> str:
+def _read(path: Path) -> bytes:
     try:
         with path.open("rb") as file:
             data = file.read((MAX_MEGABYTES << 20) + 1)
@@ -45,26 +49,32 @@ def _read_text(path: Path) -> str:
         raise InputError(f"{path} cannot be read: {error.strerror}") from None
     if len(data) > MAX_MEGABYTES << 20:
         raise InputError(f"{path} is larger than the limit of {MAX_MEGABYTES} MB")
+    return data
+
+
+def _splits(data: bytes) -> Iterator[tuple[str, Iterable[list[str]]]]:
+    """The text's rows, by each separator in turn."""
     text = charset_normalizer.from_bytes(data, cp_isolation=["utf_8", "utf_16", "cp1252"]).best()
-    if text is None or data.startswith(b"PK\3\4"):
-        raise InputError(f"{path} is not a CSV file; save it as CSV UTF-8")
-    return str(text)
-
-
-def _rows(text: str, separator: str) -> Iterator[tuple[int, list[str]]]:
-    rows = csv.reader(io.StringIO(text, newline=None), delimiter=separator, skipinitialspace=True)
-    return enumerate(([cell.strip() for cell in row] for row in rows), start=1)
-
-
-def _find_header(text: str, keys: Sequence[str]) -> tuple[str, int, list[str]]:
+    if text is None:
+        raise InputError("this is not a table that can be read; save it as CSV UTF-8 or .xlsx")
     for separator in _SEPARATORS:
-        for number, cells in islice(_rows(text, separator), _MAX_TITLE_ROWS):
+        lines = io.StringIO(str(text), newline=None)
+        yield separator, csv.reader(lines, delimiter=separator, skipinitialspace=True)
+
+
+def _find_header(
+    readings: Iterable[tuple[str, Iterable[list[str]]]], keys: Sequence[str]
+) -> tuple[str, list[str], Iterator[tuple[int, list[str]]]]:
+    """The separator and header of the first reading that has one, and the rows below it."""
+    for separator, reading in readings:
+        rows = enumerate(([cell.strip() for cell in row] for row in reading), start=1)
+        for number, cells in islice(rows, _MAX_TITLE_ROWS):
             header = _names(cells)
             named = [name for name in header if name]
             if len(named) > 1 and any(key in named for key in keys):
                 if len(set(named)) < len(named):
                     raise InputError(f"row {number} names a column twice")
-                return separator, number, header
+                return separator, header, rows
     raise InputError(f"found no header with a column called {keys[0]}, among others")
 
 

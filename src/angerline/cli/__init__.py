@@ -1,14 +1,47 @@
 """The `angerline` command. Each subcommand imports its heavy libraries only when it runs."""
 
 import sys
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
+from typer.core import TyperCommand, TyperOption
 
 import angerline
-from angerline.cli import adapt, demo, evaluate, features, score, serve, stream, study, train, watch
-from angerline.cli.output import printable
+from angerline.cli import (
+    adapt,
+    demo,
+    evaluate,
+    features,
+    score,
+    serve,
+    siprec,
+    stream,
+    study,
+    train,
+    watch,
+)
+from angerline.cli.output import reported
 from angerline.errors import InputError
+from angerline.text import printable
+
+
+class _Command(TyperCommand):
+    """Drops no option in silence, and does not claim success after an error."""
+
+    def parse_args(self, ctx: Any, args: list[str]) -> list[str]:
+        *_, given = self.make_parser(ctx).parse_args(list(args))
+        for option in given:
+            one_value = isinstance(option, TyperOption) and not (option.multiple or option.is_flag)
+            if one_value and given.count(option) > 1:
+                ctx.fail(f"{option.opts[0]} was given twice, and takes one value")
+        return super().parse_args(ctx, args)
+
+    def invoke(self, ctx: Any) -> None:
+        reported.clear()
+        super().invoke(ctx)
+        if reported["error"]:
+            raise typer.Exit(1)
+
 
 app = typer.Typer(
     help="Real-time anger detection for IVR telephone calls.",
@@ -17,15 +50,19 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
 )
 app.command(context_settings=serve.PASS_FLAGS_THROUGH, add_help_option=False)(serve.serve)
-app.command()(demo.demo)
-app.command()(score.score)
-app.command()(stream.stream)
-app.command()(watch.watch)
-app.command()(features.features)
-app.command()(train.train)
-app.command()(adapt.adapt)
-app.command()(evaluate.evaluate)
-app.command()(study.study)
+for _command in (
+    siprec.siprec,
+    demo.demo,
+    score.score,
+    stream.stream,
+    watch.watch,
+    features.features,
+    train.train,
+    adapt.adapt,
+    evaluate.evaluate,
+    study.study,
+):
+    app.command(cls=_Command)(_command)
 
 
 def _print_version(asked: bool) -> None:

@@ -5,9 +5,10 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from angerline.cli.output import printable, warn
+from angerline.cli.output import warn
 from angerline.errors import InputError
 from angerline.models.corpus.labels import Merge
+from angerline.text import printable
 
 if TYPE_CHECKING:
     from angerline.models.corpus.loading import Corpus
@@ -15,7 +16,7 @@ if TYPE_CHECKING:
 Sources = Annotated[
     list[Path],
     typer.Argument(
-        help="A manifest (CSV with path, label and speaker), a folder with a manifest.csv, "
+        help="A manifest (CSV or .xlsx, with path, label and speaker), a folder with a manifest.csv, "
         "a folder for each class, or the download of CREMA-D, EmoDB or BanglaSER.",
         show_default=False,
     ),

@@ -3,13 +3,12 @@
 import csv
 import sys
 
-from angerline.cli.output import spreadsheet_text
 from angerline.cli.recordings import Channel, Files, RawEncoding, RawRate, each_recording
-from angerline.features.audio.codecs import SAMPLE_RATE
+from angerline.text import spreadsheet_text
 
 
 def features(
-    files: Files, channel: Channel = None, encoding: RawEncoding = None, rate: RawRate = SAMPLE_RATE
+    files: Files, channel: Channel = None, encoding: RawEncoding = None, rate: RawRate = None
 ) -> None:
     """Print the acoustic features of recordings as CSV, a row for each turn.
 

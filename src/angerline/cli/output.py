@@ -1,22 +1,16 @@
 """Writing to the terminal, to spreadsheets and to files, without surprises."""
 
 import os
+import sys
+from collections import Counter
 from pathlib import Path
 
-import typer
-
 from angerline.errors import InputError
+from angerline.text import printable
 
+__all__ = ["check_writable", "note", "printable", "report", "reported", "warn"]
 
-def printable(text: object) -> str:
-    """Escape control characters, so that a file's name cannot command the terminal."""
-    return "".join(one if one.isprintable() else ascii(one)[1:-1] for one in str(text))
-
-
-def spreadsheet_text(text: object) -> str:
-    """Mark as text what a spreadsheet would run as a formula."""
-    cell = printable(text)
-    return "'" + cell if cell.lstrip().startswith(("=", "+", "-", "@")) else cell
+reported: Counter[str] = Counter()  # by the running command; an error decides its exit status
 
 
 def check_writable(path: Path, kind: str, mark: bytes) -> None:
@@ -40,5 +34,21 @@ def check_writable(path: Path, kind: str, mark: bytes) -> None:
         raise InputError(f"cannot write {path}: {error.strerror}") from None
 
 
-def warn(text: str) -> None:
-    typer.echo(f"warning: {printable(text)}", err=True)
+def note(text: object) -> None:
+    _say("note", text)
+
+
+def warn(text: object) -> None:
+    _say("warning", text)
+
+
+def report(error: object) -> None:
+    """Print an error that the command outlives. Its exit status will be 1 all the same."""
+    _say("error", error)
+
+
+def _say(kind: str, text: object) -> None:
+    from tqdm import tqdm  # which keeps a progress bar below the text
+
+    reported[kind] += 1
+    tqdm.write(f"{kind}: {printable(text)}", file=sys.stderr)

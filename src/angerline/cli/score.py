@@ -1,42 +1,96 @@
 """`angerline score`"""
 
+import sys
 from collections.abc import Iterator
+from contextlib import ExitStack, closing
 from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from angerline.cli.model_options import BaseRate, FalseAlarmRate, ModelFile
-from angerline.cli.output import printable
-from angerline.cli.recordings import Channel, Files, RawEncoding, RawRate, each_recording
-from angerline.features.audio.codecs import SAMPLE_RATE
+from angerline.cli import recordings
+from angerline.cli.model_options import BaseRate, EscalateAt, FalseAlarmRate, ModelFile
+from angerline.cli.output import report, warn
+from angerline.cli.recordings import Channel, Files, RawEncoding, RawRate
+from angerline.errors import InputError
+from angerline.text import printable
 
 if TYPE_CHECKING:
+    from angerline.batch.ranking import Row
+    from angerline.batch.scoring import Outcome
     from angerline.events import Event
 
 
 def score(
     files: Files,
+    as_csv: Annotated[
+        bool, typer.Option("--csv", help="Print a row for each call, the angriest first.")
+    ] = False,
     as_json: Annotated[bool, typer.Option("--json", help="Print events, one a line.")] = False,
     channel: Channel = None,
     encoding: RawEncoding = None,
-    rate: RawRate = SAMPLE_RATE,
+    rate: RawRate = None,
     model: ModelFile = None,
     base_rate: BaseRate = None,
     false_alarm_rate: FalseAlarmRate = None,
+    escalate_at: EscalateAt = 0.5,
+    jobs: Annotated[
+        int | None,
+        typer.Option(min=1, help="How many files to score at once.", show_default="every core"),
+    ] = None,
 ) -> None:
     """Find and score the turns of recordings, each as one call.
 
     A file that cannot be read is reported, the rest are still scored, and the exit status is 1.
     """
+    if as_csv and as_json:
+        raise InputError("give --csv or --json, not both")
+    paths = recordings.find_files(files)
+
+    from angerline.batch.ranking import ranked, row_of
+    from angerline.batch.scoring import score_all
     from angerline.detector import Detector
 
-    detector = Detector(model, base_rate=base_rate, false_alarm_rate=false_alarm_rate)
-    for path, samples in each_recording(files, channel, encoding, rate):
-        name = printable(path)
-        events = detector.score(samples, call_id=name)
-        lines = [event.to_json() for event in events] if as_json else [name, *_describe(events)]
-        for line in lines:
-            typer.echo(line)
+    detector = Detector(
+        model, base_rate=base_rate, false_alarm_rate=false_alarm_rate, escalate_at=escalate_at
+    )
+    calls = (recordings.describe(path, channel, encoding, rate) for path in paths)
+    rows = []
+    with ExitStack() as stack:
+        outcomes = stack.enter_context(closing(score_all(detector, calls, _jobs(jobs, len(paths)))))
+        for outcome in recordings.with_progress(outcomes, len(paths), prints=not as_csv):
+            _show(outcome, as_csv, as_json)
+            rows.append(row_of(outcome))
+    _conclude(ranked(rows), as_csv, as_json)
+
+
+def _jobs(asked: int | None, files: int) -> int:
+    if files == 1:
+        return 1
+    from joblib import cpu_count  # which knows a container's quota
+
+    return min(asked or int(cpu_count()), files)
+
+
+def _show(outcome: "Outcome", as_csv: bool, as_json: bool) -> None:
+    if outcome.error:
+        report(outcome.error)
+        return
+    for warning in outcome.recording.warnings:
+        warn(warning)
+    if as_json:
+        typer.echo("\n".join(event.to_json() for event in outcome.events))
+    elif not as_csv:
+        typer.echo("\n".join([printable(outcome.recording.name), *_describe(outcome.events)]))
+
+
+def _conclude(rows: "list[Row]", as_csv: bool, as_json: bool) -> None:
+    from angerline.batch.ranking import short_table, totals, write_csv
+
+    if as_csv:
+        write_csv(rows, sys.stdout)
+    # This is for a person, so it goes where the progress did, and never into a pipe.
+    if len(rows) > 1 and sys.stderr.isatty() and not as_json:
+        typer.echo("\n".join(["", *short_table(rows), totals(rows)]), err=True)
 
 
 def _describe(events: "list[Event]") -> Iterator[str]:

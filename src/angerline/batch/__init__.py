@@ -1,0 +1,1 @@
+"""Many recordings at once: scored on every core, ranked, and saved into the history."""
