@@ -91,7 +91,7 @@ class Recording:
         file = self.source
         if isinstance(file, Path):
             if not stat.S_ISREG(file.stat().st_mode):
-                raise InputError("is a folder, a pipe or a device, and not a file")
+                raise InputError("is not a file, but a pipe, a device or an unreadable folder")
             file = stack.enter_context(file.open("rb"))
         if not file.seek(0, io.SEEK_END):
             raise InputError("is empty")

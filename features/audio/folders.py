@@ -31,15 +31,16 @@ class Listing:
 
     def add(self, source: Path) -> None:
         """Add a file, whatever it is, or a folder's recordings at any depth. Each counts once."""
-        if (real := os.path.realpath(source)) in self._seen:
-            return
-        self._seen.add(real)
         try:
-            children = sorted(source.iterdir())
+            children, identity = sorted(source.iterdir()), os.path.realpath(source)
         except OSError:  # a file; or a folder that is closed to us, which the reader will report
-            self.recordings.append(source)
+            children, identity = None, f"{os.path.realpath(source.parent)}/{source.name}"
+        if identity in self._seen:
             return
-        for child in children:
+        self._seen.add(identity)
+        if children is None:
+            self.recordings.append(source)
+        for child in children or ():
             if kind := _other_kind(child):
                 self.passed_over[kind] += 1
             else:

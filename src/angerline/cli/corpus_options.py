@@ -16,7 +16,7 @@ if TYPE_CHECKING:
 Sources = Annotated[
     list[Path],
     typer.Argument(
-        help="A manifest (CSV or .xlsx, with path, label and speaker), a folder with a manifest.csv, "
+        help="A manifest (CSV or .xlsx, with path, label and speaker), a folder that holds one, "
         "a folder for each class, or the download of CREMA-D, EmoDB or BanglaSER.",
         show_default=False,
     ),

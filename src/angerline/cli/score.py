@@ -88,9 +88,10 @@ def _conclude(rows: "list[Row]", as_csv: bool, as_json: bool) -> None:
 
     if as_csv:
         write_csv(rows, sys.stdout)
-    # This is for a person, so it goes where the progress did, and never into a pipe.
-    if len(rows) > 1 and sys.stderr.isatty() and not as_json:
-        typer.echo("\n".join(["", *short_table(rows), totals(rows)]), err=True)
+    # This is for a person, so it never goes into a pipe or a file.
+    terminal = next((stream for stream in (sys.stdout, sys.stderr) if stream.isatty()), None)
+    if terminal and len(rows) > 1 and not as_json:
+        print("", *short_table(rows), totals(rows), sep="\n", file=terminal)
 
 
 def _describe(events: "list[Event]") -> Iterator[str]:

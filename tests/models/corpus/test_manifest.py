@@ -71,7 +71,7 @@ def test_a_manifest_as_people_save_it_equals_the_clean_one(load, form):
         (CLEAN.replace("a.wav,not", "gone.wav,not"), "row 3: there is no file 'wav/gone.wav'"),
         ("Title\n\n" + CLEAN.replace("calm", "cross"), "row 6: unknown label 'cross'"),
         (CLEAN.replace("0.5", "0,5"), "row 2 has more cells than the header"),
-        (CLEAN.replace("0.5", "0:05"), "row 2: cannot read the start '0:05'"),
+        (CLEAN.replace("0.5", "0:65"), "row 2: cannot read the start '0:65'"),
         (CLEAN.replace("0.5", "9"), "row 2: the end, 2.25 s, is not after the start"),
         (CLEAN.replace("f,1,3", "f,left,3"), "row 3: cannot read the channel"),
         (CLEAN.replace("müller", ""), "row 4: the speaker is empty"),
