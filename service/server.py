@@ -23,6 +23,7 @@ from angerline.service.monitoring.stats import Stats
 from angerline.service.settings import Settings
 from angerline.service.supervisor import supervise
 from angerline.service.transport.audiosocket_listener import AudioSocketProtocol
+from angerline.service.transport.http import HttpProtocol
 from angerline.service.transport.websocket import Upgrade
 from angerline.service.transport.websocket_routes import WebSocketRoutes
 from angerline.service.worker import CLOSING_S, Worker, until
@@ -87,7 +88,7 @@ class _Server(uvicorn.Server):
         upgrade: Any = partial(Upgrade, self._routes, settings.max_message_bytes)
         config = uvicorn.Config(
             create_app(self._worker),
-            http="h11",  # httptools puts no limit on the size of headers
+            http=HttpProtocol,
             ws=upgrade,
             lifespan="off",
             log_config=None,

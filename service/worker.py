@@ -138,7 +138,7 @@ def _make_bus(settings: Settings, stats: Stats) -> Bus:
     if not settings.redis_url:
         return MemoryBus(settings)
     try:
-        from angerline.service.bus.redis import RedisBus
+        from angerline.service.bus.redis.bus import RedisBus
     except ImportError:
         raise InputError("--redis-url needs the redis extra: install 'angerline[redis]'") from None
     return RedisBus(settings.redis_url.get_secret_value(), settings, stats)

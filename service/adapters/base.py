@@ -46,6 +46,9 @@ class Start:
     call_id: str
     options: StreamOptions
     parameters: dict[str, str] = field(default_factory=dict)
+    # Those that look private, which the operator may yet allow, and unusable ones as None.
+    withheld: dict[str, str | None] = field(default_factory=dict, compare=False, repr=False)
+    platform: str | None = None  # where the route does not tell it
 
 
 @dataclass(frozen=True, slots=True)
@@ -57,9 +60,23 @@ class Gap:
 
 @dataclass(frozen=True, slots=True)
 class Hold:
-    """The call was paused or resumed. While it is paused, silence on the socket is not idleness."""
+    """The platform's own pause, which lasts no longer than its stream and lifts no `Pause`."""
 
     paused: bool
+
+
+@dataclass(frozen=True, slots=True)
+class Pause:
+    """The client asks for a pause, or for its end, as it could over HTTP."""
+
+    paused: bool
+
+
+@dataclass(frozen=True, slots=True)
+class Prompt:
+    """The client names the prompt that the caller will answer next."""
+
+    name: str | None
 
 
 @dataclass(frozen=True, slots=True)
@@ -83,7 +100,7 @@ class Stop:
 
 
 # Plain bytes are the caller's audio: the common case allocates no wrapper.
-Item = bytes | Start | Gap | Hold | EndTurn | Reply | Stop
+Item = bytes | Start | Gap | Hold | Pause | Prompt | EndTurn | Reply | Stop
 
 
 class Adapter:

@@ -1,41 +1,44 @@
 """Turns what a platform says about a call into a `Start` that is safe to publish."""
 
-import re
+import logging
 from collections.abc import Mapping
+from itertools import islice
 from typing import Any
 
 from pydantic import ValidationError
 
 from angerline.service.adapters.base import CloseCode, ProtocolError, Start
 from angerline.service.adapters.messages import first_of, quoted
+from angerline.service.adapters.privacy import looks_private
 from angerline.stream_options import StreamOptions
+
+logger = logging.getLogger(__name__)
 
 MAX_CALL_ID_CHARS = 128
 MAX_METADATA_CHARS = 8192
+MAX_PARAMETERS = 256
 
 RATE_NAMES = ("rate", "sampleRate", "sample_rate", "sample-rate")
 # Any platform may set these in its URL or its custom parameters.
-_TURN_OPTIONS = ("silence_ms", "interim_ms", "escalate_at")
+TURN_OPTIONS = ("silence_ms", "interim_ms", "escalate_at")
 _NOT_CUSTOM = {*StreamOptions.model_fields, *RATE_NAMES, "channels"}
-
-_PRIVATE_NAME = re.compile(
-    r"token|secret|passw|passc|pwd|auth|key|signature|credential|jwt|bearer|cookie|phone|msisdn"
-    r"|caller|callee|called|(?<![a-z])(from|to|ani|dnis|cli|pin|pass|sig|tel|mobile)(?![a-z])"
-)
-_CREDENTIAL = re.compile(r"^(bearer|basic) |^eyj|://[^/@\s]{1,256}@|(token|key|secret|password)=")
-_PHONE_NUMBER = re.compile(r"(?<![a-z\d])(\d[ ()./-]{0,2}){6,18}\d(?![a-z\d])")
-_UUID = re.compile(r"[\da-f]{8}(-[\da-f]{4}){3}-[\da-f]{12}")
-_WORD_START = re.compile(r"(?<=[a-z])(?=[A-Z])")
 
 
 def start_call(call_id: object, parameters: Mapping[str, Any], **options: object) -> Start:
-    """Check a call's id, custom parameters and `StreamOptions`, all as the peer sent them."""
-    if sum(len(name) + len(str(value)) for name, value in parameters.items()) > MAX_METADATA_CHARS:
-        raise ProtocolError(
-            f"the call's metadata is over {MAX_METADATA_CHARS} characters", CloseCode.TOO_BIG
-        )
-    turn_options = {name: parameters[name] for name in _TURN_OPTIONS if name in parameters}
-    return Start(_checked_id(call_id), _options(turn_options | options), _public(parameters))
+    """Check a call's id, custom parameters and `StreamOptions`, all as the peer sent them.
+
+    A bad id or option refuses the call. A bad parameter is only withheld.
+    """
+    checked_id = _checked_id(call_id)
+    public, withheld = _sorted_out(parameters)
+    for name in TURN_OPTIONS:
+        if name in parameters and name not in options:
+            try:
+                options[name] = getattr(_options({name: parameters[name]}), name)
+            except ProtocolError as error:
+                withheld[name] = None
+                logger.warning("option ignored", extra={"call_id": call_id, "cause": str(error)})
+    return Start(checked_id, _options(options), public, withheld)
 
 
 def rate_in(fields: Mapping[str, Any], default: object = 8000) -> object:
@@ -72,21 +75,18 @@ def _options(fields: Mapping[str, object]) -> StreamOptions:
         ) from None
 
 
-def _public(parameters: Mapping[str, Any]) -> dict[str, str]:
+def _sorted_out(parameters: Mapping[str, Any]) -> tuple[dict[str, str], dict[str, str | None]]:
     """Nested values are left out too: they are where platforms put SIP headers."""
-    texts = {
-        name: str(value).lower() if isinstance(value, bool) else str(value)
-        for name, value in parameters.items()
-        if isinstance(value, str | int | float) and name not in _NOT_CUSTOM
-    }
-    return {name: text for name, text in texts.items() if not _is_private(name, text)}
-
-
-def _is_private(name: str, text: str) -> bool:
-    words = _WORD_START.sub("_", name).lower()
-    text = text.lower()
-    return bool(
-        _PRIVATE_NAME.search(words)
-        or _CREDENTIAL.search(text)
-        or _PHONE_NUMBER.search(_UUID.sub("", f"{words}={text}"))
-    )
+    public: dict[str, str] = {}
+    withheld: dict[str, str | None] = {}
+    room = MAX_METADATA_CHARS
+    for name, value in islice(parameters.items(), MAX_PARAMETERS):
+        if name in _NOT_CUSTOM or value is None:
+            continue
+        text = str(value).lower() if isinstance(value, bool) else str(value)
+        if not isinstance(value, str | int | float) or len(name) + len(text) > room:
+            withheld[name] = None
+        else:
+            room -= len(name) + len(text)
+            (withheld if looks_private(name, text) else public)[name] = text
+    return public, withheld

@@ -1,64 +1,49 @@
 """What both buses share.
 
-A bus only puts events in one order and gives them ids. Each worker then keeps its own copy of the
+A bus only puts entries in one order and gives them ids. Each worker then keeps its own copy of the
 log and of the calls' state, so subscribing and polling work the same way on either bus.
 """
 
 import secrets
 from abc import ABC, abstractmethod
-from collections.abc import Callable
-from dataclasses import dataclass
-from typing import NamedTuple
+from collections.abc import Awaitable, Callable, Collection, Iterable
 
-from angerline.events import CallEnded, CallStarted, Event
-from angerline.service.bus.calls import CallState, CallTable, with_field
+from angerline.call_state import CallState
+from angerline.events import CallEnded, CallStarted, CallSummary, Event
+from angerline.service.bus.calls import CallTable, KnownCall, with_field
+from angerline.service.bus.claims import Claim, Stream, resume
+from angerline.service.bus.entries import Change, Entry, Erasure, worker_of
 from angerline.service.bus.log import EventLog, Position, Record, format_id
+from angerline.service.refusal import Refusal
 from angerline.service.settings import Settings
 
-
-class Entry(NamedTuple):
-    """An event on its way, before it has an id."""
-
-    owner: str  # the stream that the call arrived on: "<worker>:<token>"
-    call_id: str
-    type: str
-    event: str
-    state: str
-    sender: str  # the worker that published it
-
-    @property
-    def ends_call(self) -> bool:
-        return self.type == "call.ended"
+NOT_LIVE = "no call with that id is live"
 
 
-@dataclass(slots=True)
-class Claim:
-    """A call that this worker is scoring."""
-
-    owner: str
-    state: CallState
-    on_duplicate: Callable[[], None]
-
-
-def worker_of(owner: str) -> str:
-    return owner.partition(":")[0]
+async def _nothing_to_erase(erasure: Erasure) -> None:
+    pass
 
 
 class Bus(ABC):
     kind: str
     caught_up = True  # otherwise the log is yet to fill with events from before the start
+    problem: str | None = None  # why it is not connected, in words for an operator
 
-    def __init__(self, settings: Settings, start: Position) -> None:
-        self.log = EventLog(settings.kept_events, start)
+    def __init__(self, settings: Settings, log: EventLog) -> None:
+        self.log = log
         self.calls = CallTable(settings.kept_call_s)
+        # Runs at once for each event of this worker's calls, whether or not it can be published.
+        self.on_own_event: Callable[[Event, CallState], None] = lambda event, state: None
         # Runs on one worker of the cluster for each event: the one that published it.
         self.on_published: Callable[[Record], None] = lambda record: None
+        # Runs on every worker, and `erase` waits for it.
+        self.on_erased: Callable[[Erasure], Awaitable[None]] = _nothing_to_erase
         self._worker = secrets.token_hex(6)
         self._claims: dict[str, Claim] = {}
 
     @property
     def connected(self) -> bool:
-        return True
+        return self.problem is None
 
     @property
     def waiting(self) -> int:
@@ -73,52 +58,111 @@ class Bus(ABC):
         """Publish what is waiting and read what has been published, if that can be done soon."""
 
     @abstractmethod
-    def _send(self, entry: Entry) -> None:
+    async def change(self, call_id: str, change: Change) -> None:
+        """Return once the change is in force, or awaits an interrupted call's next stream."""
+
+    @abstractmethod
+    async def erase(self, erasure: Erasure) -> bool:
+        """Return once the calls are gone from every worker, and say whether there were any.
+
+        One that is live goes on for its own client, but nothing more of it is published.
+        """
+
+    @abstractmethod
+    def _send(self, claim: Claim, entry: Entry) -> None:
         """See that `_deliver` is called with the entry on every worker."""
 
-    def claim(self, started: CallStarted, on_duplicate: Callable[[], None]) -> bool:
-        """Take a call's id, unless it is live.
+    def find(self, call_id: str) -> KnownCall:
+        """A call that is live or has ended lately."""
+        if call := self.calls.get(call_id):
+            return call
+        raise Refusal(404, f"{NOT_LIVE} or has ended lately")
 
-        If two workers take one id at the same moment, the loser's `on_duplicate` is called soon
-        after. It must end the call, none of whose events are published.
-        """
-        known = self.calls.live.get(started.call_id)
-        live_elsewhere = known and self.connected and worker_of(known.owner) != self._worker
-        if started.call_id in self._claims or live_elsewhere:
-            return False
-        state = CallState(
-            call_id=started.call_id,
-            platform=started.platform,
-            parameters=started.parameters,
-            started_at=started.time,
-        )
-        owner = f"{self._worker}:{secrets.token_hex(6)}"
-        self._claims[started.call_id] = Claim(owner, state, on_duplicate)
+    def vouches_for(self, call: KnownCall) -> bool:
+        """False for a call that is live only by old entries, which nobody has confirmed."""
         return True
 
-    def publish(self, event: Event) -> None:
-        """Publish an event of a claimed call. It never waits."""
-        claim = self._claims[event.call_id]
+    def is_elsewhere(self, call_id: str) -> bool:
+        """Whether another worker seems to have this call. News of its end may be on the way."""
+        call = self.calls.live.get(call_id)
+        return bool(call and self.connected and worker_of(call.owner) != self._worker)
+
+    def claim(self, started: CallStarted, stream: Stream) -> Claim | None:
+        """Take a call's id, unless it is live. An interrupted call goes on from where it was."""
+        call_id = started.call_id
+        if call_id in self._claims:
+            return None
+        known = self._latest(call_id)
+        if known and not (earlier := known.read_state()).is_over:
+            key, state, memory = known.key, resume(earlier, started), known.memory
+        else:
+            key, memory = secrets.token_hex(8), ""
+            state = CallState(
+                call_id=call_id,
+                platform=started.platform,
+                parameters=started.parameters,
+                started_at=started.time,
+            )
+        claim = Claim(stream, key, self._new_owner(), state, memory, blind=not self.connected)
+        self._claims[call_id] = claim
+        return claim
+
+    def publish(self, claim: Claim, event: Event | None = None) -> None:
+        """Publish an event of a claimed call, or else only its state. It never waits."""
         if isinstance(event, CallEnded):
             del self._claims[event.call_id]
-        self._send(self._entry(event, claim.owner, claim.state))
+        if event:
+            claim.state.apply(event)
+            if claim.recorded:
+                self.on_own_event(event, claim.state)
+        if claim.published:
+            self._send(claim, claim.entry(event))
 
-    def abandon(self, call_id: str) -> None:
+    def abandon(self, claim: Claim) -> None:
         """End a call that cannot end itself."""
-        if claim := self._claims.get(call_id):
-            self.publish(CallEnded(call_id=call_id, reason="error", summary=claim.state.summary))
+        if claim.state.status == "active":
+            self.publish(claim, ending(claim.state, "error"))
 
-    def _entry(self, event: Event, owner: str, state: CallState) -> Entry:
-        state.apply(event)
-        return Entry(
-            owner, event.call_id, event.type, event.to_json(), state.model_dump_json(), self._worker
-        )
+    def _new_owner(self) -> str:
+        return f"{self._worker}:{secrets.token_hex(6)}"
 
-    def _deliver(self, position: Position, entry: Entry) -> None:
-        json = with_field(entry.event, "id", f'"{format_id(position)}"')
-        record = Record(position, entry.call_id, entry.type, json)
-        if entry.state:
-            self.calls.update(record, entry.owner, entry.state)
-        self.log.append(record)
-        if entry.sender == self._worker:
-            self.on_published(record)
+    def _latest(self, call_id: str) -> KnownCall | None:
+        return self.calls.get(call_id)
+
+    def _deliver(self, position: Position, entry: Entry, own: bool) -> None:
+        json = entry.body and _with_id(entry.body, position)
+        call = self.calls.update(entry, position[0] / 1000, json)
+        if json:
+            record = Record(position, entry.call_id, entry.type, json, call.key, call.parameters)
+            self.log.append(record)
+            if own:
+                self.on_published(record)
+
+    def _keys_of(self, erasure: Erasure, claims: Iterable[Claim]) -> set[str]:
+        """Of all the calls to erase. Those among `claims` publish nothing from now on."""
+        keys = self.log.keys(erasure.covers)
+        keys.update(c.key for name, c in self.calls.newest() if erasure.covers(name, c.parameters))
+        for claim in claims:
+            if claim.key in keys or erasure.covers(claim.state.call_id, claim.state.parameters):
+                claim.published = claim.recorded = False
+                keys.add(claim.key)
+        return keys
+
+    def _forget(self, keys: Collection[str], position: Position) -> None:
+        self.log.erase(keys)
+        self.log.append(Record(position))
+        # Those who follow a live call would otherwise wait for its end for ever.
+        for call_id, call in self.calls.erase(keys).items():
+            ended = CallEnded(call_id=call_id, reason="erased", summary=CallSummary())
+            json = _with_id(ended.to_json(), position)
+            self.log.announce(Record(position, call_id, ended.type, json, "", call.parameters))
+
+
+def ending(state: CallState, reason: str) -> CallEnded:
+    return CallEnded(
+        call_id=state.call_id, reason=reason, summary=state.summary, prompt=state.prompt
+    )
+
+
+def _with_id(event: str, position: Position) -> str:
+    return with_field(event, "id", f'"{format_id(position)}"')

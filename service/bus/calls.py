@@ -2,25 +2,20 @@
 
 import time
 from collections import OrderedDict, deque
+from collections.abc import Collection, Iterator
 from dataclasses import dataclass, field
-from datetime import datetime
 from itertools import chain, islice
 from typing import Literal
 
-from pydantic import BaseModel, Field
+import orjson
 
-from angerline.events import (
-    CallCalmed,
-    CallEnded,
-    CallEscalated,
-    CallSummary,
-    Event,
-    TurnScored,
-)
-from angerline.service.bus.log import Record
+from angerline.call_state import CallState
+from angerline.service.bus.entries import Change, Entry
 
 RECENT_TURNS = 20
+MAX_TURNS = 2000  # of one call, which is some hours of talk
 MAX_ENDED_CALLS = 10_000
+MAX_ENDED_TURNS = 200_000
 
 
 def with_field(json_object: str, name: str, json_value: str) -> str:
@@ -28,89 +23,95 @@ def with_field(json_object: str, name: str, json_value: str) -> str:
     return f'{json_object[:-1]},"{name}":{json_value}}}'
 
 
-class CallState(BaseModel):
-    call_id: str
-    status: Literal["active", "ended"] = "active"
-    platform: str
-    parameters: dict[str, str]
-    started_at: datetime
-    escalated: bool = Field(default=False, description="Whether it is escalated now.")
-    level: float = Field(default=0.0, description="The call's running anger, 0 to 1.")
-    angry: bool = Field(default=False, description="Of the last scored turn.")
-    probability: float | None = Field(default=None, description="Of the last scored turn.")
-    reason: str | None = Field(default=None, description="Why it ended.")
-    summary: CallSummary = Field(default_factory=CallSummary)
-
-    def apply(self, event: Event) -> None:
-        self.summary.count(event)
-        match event:
-            case TurnScored():
-                self.level = event.level
-                self.angry = event.angry
-                self.probability = event.probability
-            case CallEscalated():
-                self.escalated = True
-            case CallCalmed():
-                self.escalated = False
-            case CallEnded():
-                self.status, self.reason, self.summary = "ended", event.reason, event.summary
-
-
 @dataclass(slots=True)
 class KnownCall:
-    """Held as JSON, which is ready to serve and gives the garbage collector nothing to walk."""
+    """Held as JSON, which is ready to serve and gives the garbage collector little to walk."""
 
-    owner: str
-    state: str
-    turns: deque[str] = field(default_factory=lambda: deque(maxlen=RECENT_TURNS))
+    key: str
+    owner: str = ""
+    state: str = ""
+    memory: str = ""
+    parameters: dict[str, str] = field(default_factory=dict)
+    escalated: bool = False
+    turns: deque[str] = field(default_factory=lambda: deque(maxlen=MAX_TURNS))
     ended_at: float = 0.0
 
-    def snapshot(self) -> "KnownCall":
-        return KnownCall(self.owner, self.state, self.turns.copy())
+    def read_state(self) -> CallState:
+        return CallState.model_validate_json(self.state)
 
-    def to_json(self) -> str:
-        return with_field(self.state, "turns", f"[{','.join(self.turns)}]")
+    def last_turns(self, count: int) -> list[str]:
+        return list(islice(reversed(self.turns), count))[::-1]
+
+
+def with_turns(state: str, turns: list[str]) -> str:
+    return with_field(state, "turns", f"[{','.join(turns)}]")
 
 
 class CallTable:
     def __init__(self, kept_s: float) -> None:
         self.live: dict[str, KnownCall] = {}
         self._ended: OrderedDict[str, KnownCall] = OrderedDict()
+        self._ended_turns = 0
         self._kept_s = kept_s
 
-    def update(self, record: Record, owner: str, state: str) -> None:
-        """Take in an event, and the state that it left its call in."""
-        call = self.live.get(record.call_id) or self._ended.pop(record.call_id, None)
-        if call is None or call.owner != owner:
-            call = KnownCall(owner, state)
-        call.state = state
-        self.live[record.call_id] = call
-        if record.type in ("turn.scored", "turn.skipped"):
-            call.turns.append(record.json)
-        elif record.type == "call.ended":
-            call.ended_at = record.position[0] / 1000
-            self._ended[record.call_id] = self.live.pop(record.call_id)
+    def update(self, entry: Entry, at: float, event: str = "") -> KnownCall:
+        """Take in a call's state, and the event that led to it."""
+        call_id, state = entry.call_id, orjson.loads(entry.state)
+        call = self.live.get(call_id) or self._pop_ended(call_id)
+        if call is None or call.key != entry.key:
+            call = KnownCall(entry.key)
+        if call.owner != entry.owner:  # otherwise its events go on sharing one dictionary
+            call.owner, call.parameters = entry.owner, state["parameters"]
+        call.state, call.memory, call.escalated = entry.state, entry.memory, state["escalated"]
+        if entry.type in ("turn.scored", "turn.skipped"):
+            call.turns.append(event)
+        if state["status"] == "active":
+            self.live[call_id] = call
+        else:
+            self.live.pop(call_id, None)
+            self._ended[call_id], call.ended_at = call, at
+            self._ended_turns += len(call.turns)
             self._forget_old()
+        return call
 
-    def replace_live(self, calls: dict[str, KnownCall]) -> None:
-        self.live = calls
-        for call_id in calls:
-            self._ended.pop(call_id, None)
+    def change_interrupted(self, call_id: str, change: Change) -> bool:
+        """Have a change wait for a call's next stream, if the call is between two."""
+        call = self._ended.get(call_id)
+        if call is None or (state := call.read_state()).is_over:
+            return False
+        call.state = state.model_copy(update=change).model_dump_json()
+        return True
 
     def get(self, call_id: str) -> KnownCall | None:
         self._forget_old()
         return self.live.get(call_id) or self._ended.get(call_id)
 
-    def newest(self, limit: int, status: Literal["active", "ended"] | None) -> list[KnownCall]:
+    def newest(
+        self, status: Literal["active", "ended"] | None = None
+    ) -> Iterator[tuple[str, KnownCall]]:
         """Live calls come before ended ones."""
         self._forget_old()
-        live = () if status == "ended" else reversed(self.live.values())
-        ended = () if status == "active" else reversed(self._ended.values())
-        return list(islice(chain(live, ended), limit))
+        live = () if status == "ended" else reversed(self.live.items())
+        ended = () if status == "active" else reversed(self._ended.items())
+        return chain(live, ended)
+
+    def erase(self, keys: Collection[str]) -> dict[str, KnownCall]:
+        """Returns those that were live."""
+        chosen = [call_id for call_id, call in self.newest() if call.key in keys]
+        for call_id in chosen:
+            self._pop_ended(call_id)
+        return {call_id: self.live.pop(call_id) for call_id in chosen if call_id in self.live}
+
+    def _pop_ended(self, call_id: str) -> KnownCall | None:
+        if call := self._ended.pop(call_id, None):
+            self._ended_turns -= len(call.turns)
+        return call
 
     def _forget_old(self) -> None:
         cutoff = time.time() - self._kept_s
-        while self._ended and (
-            len(self._ended) > MAX_ENDED_CALLS or next(iter(self._ended.values())).ended_at < cutoff
-        ):
-            self._ended.popitem(last=False)
+        while self._ended:
+            call_id, oldest = next(iter(self._ended.items()))
+            crowded = len(self._ended) > MAX_ENDED_CALLS or self._ended_turns > MAX_ENDED_TURNS
+            if not crowded and oldest.ended_at >= cutoff:
+                break
+            self._pop_ended(call_id)

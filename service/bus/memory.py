@@ -1,22 +1,19 @@
 """The bus of a single process."""
 
-import time
-
-from angerline.service.bus.base import Bus, Entry
-from angerline.service.bus.log import Position
+from angerline.service.bus.base import NOT_LIVE, Bus
+from angerline.service.bus.claims import Claim
+from angerline.service.bus.entries import Change, Entry, Erasure
+from angerline.service.bus.log import EventLog, Position, now
+from angerline.service.refusal import Refusal
 from angerline.service.settings import Settings
-
-
-def _now() -> Position:
-    return time.time_ns() // 1_000_000, 0
 
 
 class MemoryBus(Bus):
     kind = "memory"
 
     def __init__(self, settings: Settings) -> None:
-        # Ids follow the clock, so one from before a restart is seen to be older than the log.
-        super().__init__(settings, start=_now())
+        # Ids follow the clock, so one from before a restart is not taken for one of ours.
+        super().__init__(settings, EventLog(settings.kept_events, now(), may_lag=False))
 
     async def start(self) -> None:
         pass
@@ -24,6 +21,22 @@ class MemoryBus(Bus):
     async def close(self) -> None:
         pass
 
-    def _send(self, entry: Entry) -> None:
+    async def change(self, call_id: str, change: Change) -> None:
+        while claim := self._claims.get(call_id):
+            if await claim.stream.change(change):
+                return
+        if not self.calls.change_interrupted(call_id, change):
+            raise Refusal(404, NOT_LIVE)
+
+    async def erase(self, erasure: Erasure) -> bool:
+        keys = self._keys_of(erasure, self._claims.values())
+        self._forget(keys, self._next_position())
+        await self.on_erased(erasure)
+        return bool(keys)
+
+    def _send(self, claim: Claim, entry: Entry) -> None:
+        self._deliver(self._next_position(), entry, own=True)
+
+    def _next_position(self) -> Position:
         milliseconds, count = self.log.head
-        self._deliver(max(_now(), (milliseconds, count + 1)), entry)
+        return max(now(), (milliseconds, count + 1))

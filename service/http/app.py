@@ -12,7 +12,7 @@ from starlette.requests import ClientDisconnect
 from starlette.types import ASGIApp, Receive, Scope, Send
 
 from angerline.errors import InputError
-from angerline.events import Event, EventsMissed
+from angerline.events import Event, EventsMissed, Heartbeat
 from angerline.service.http import calls, recordings
 from angerline.service.http.dashboard import add_dashboard
 from angerline.service.http.dependencies import JSON, ThisWorker
@@ -96,7 +96,7 @@ def create_app(worker: Worker) -> FastAPI:
     app = FastAPI(title="angerline", version=VERSION, docs_url=None, redoc_url=None)
     app.state.worker = worker
     app.state.uploads = Uploads(worker.detector, worker.settings.max_upload_bytes)
-    messages: TypeAdapter[Any] = TypeAdapter(Event | EventsMissed | ErrorMessage)
+    messages: TypeAdapter[Any] = TypeAdapter(Event | EventsMissed | Heartbeat | ErrorMessage)
     app.state.event_schema = messages.json_schema(mode="serialization")
     for router in (public, calls.router, recordings.router):
         app.include_router(router, responses={"4XX": {"model": ErrorMessage}})

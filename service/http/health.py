@@ -50,7 +50,7 @@ def describe(worker: Worker) -> Health:
         events_waiting=int(stats.gauge("events_waiting").sum()),
         events_dropped=stats.total("events_dropped"),
     )
-    warnings = [] if bus.connected else ["Redis is unreachable, so events are waiting"]
+    warnings = [] if bus.connected else [worker.bus.problem or "a worker cannot use Redis"]
     if drift := worker.detector.model.drift(stats.recent_scores().tolist()):
         warnings.append(drift)
     latency = None

@@ -20,7 +20,7 @@ class Clocks:
     since_message_s: float = 0.0
     since_audio_s: float | None = None  # until audio comes, and again once it has stalled
     packet_s: float = 0.0  # the length of the last audio
-    on_hold: bool = False
+    paused: bool = False
 
     def advance(self, elapsed_s: float, reading: bool) -> None:
         self.phase_s += elapsed_s
@@ -37,7 +37,7 @@ class Clocks:
                 return "idle", f"no call started within {NO_CALL_S} s"
         elif self.phase_s > settings.max_call_s or call_s > settings.max_call_s:
             return "too_long", f"the call passed the limit of {settings.max_call_s:g} s"
-        elif self.since_message_s > settings.idle_s and not self.on_hold:
+        elif self.since_message_s > settings.idle_s and not self.paused:
             return "idle", f"nothing arrived for {settings.idle_s:g} s"
         return None
 

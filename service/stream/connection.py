@@ -4,10 +4,14 @@ A transport calls `receive` for each message, and the worker calls `tick` a few 
 a packet costs no task switch and no timer.
 """
 
+import asyncio
+import time
 from collections import deque
 from collections.abc import Callable, Iterator
 
+from angerline.events import ALREADY_STREAMING
 from angerline.service.adapters.base import Adapter, CloseCode, ProtocolError
+from angerline.service.bus.entries import Change
 from angerline.service.stream.pacing import Pacer
 from angerline.service.stream.session import Message, Peer, Session, Shared
 from angerline.service.stream.valve import Valve
@@ -23,6 +27,13 @@ SLICE_BYTES = 8000
 # never a packet that may end a turn. What follows a stream's last audio is fetched by `tick`.
 BATCH_S = 0.1
 
+# A change that comes over HTTP may overtake audio that was sent before it, so it waits until the
+# socket is found empty twice running. A sender that is never done is waited for only so long.
+QUIET_S = 0.003
+MAX_OVERTAKEN_S = 3.0
+
+GONE_S = 2.0  # of silence, after which a stream gives way to a reconnect that is already running
+
 
 class Connection:
     def __init__(
@@ -34,13 +45,15 @@ class Connection:
         pacer: Pacer,
         on_closed: Callable[["Connection"], None],
     ) -> None:
-        self._session = Session(platform, peer, shared, self._on_session_closed)
+        self._session = Session(platform, peer, self, shared, self._on_session_closed)
         self._valve = valve
         self._pacer = pacer
         self._on_closed = on_closed
         self._backlog: deque[Iterator[float]] = deque()
         self._credit_s = MAX_CREDIT_S
         self._in_batches = False
+        self._held_up = False  # the backlog waits for the session, not for the pacer
+        self._changing = asyncio.Lock()
 
     def open(self, make_adapter: Callable[[], Adapter]) -> None:
         self._session.open(make_adapter)
@@ -50,7 +63,7 @@ class Connection:
         if session.closed:
             return
         self._credit_s -= MESSAGE_COST_S
-        if self._backlog or self._credit_s < 0 or len(message) > SLICE_BYTES:
+        if self._backlog or self._credit_s < 0 or len(message) > SLICE_BYTES or session.waiting:
             self._defer(session.receive_in_slices(message, SLICE_BYTES))
             return
         self._credit_s -= session.receive(message)
@@ -66,15 +79,42 @@ class Connection:
         """For a fault that the transport found."""
         self._after_backlog(lambda: self._session.fail(error))
 
+    async def change(self, change: Change) -> bool:
+        async with self._changing:
+            deadline, quiet = time.monotonic() + MAX_OVERTAKEN_S, 0
+            while quiet < 2 and time.monotonic() < deadline and not self._session.closed:
+                self._in_batches = False
+                self._valve.wait_for(1)
+                await asyncio.sleep(QUIET_S)
+                quiet = 0 if self._backlog or self._valve.has_unread() else quiet + 1
+            applied: list[bool] = []
+            self._after_backlog(lambda: applied.append(self._session.change(change)))
+            while not (applied or self._session.closed):  # noqa: ASYNC110
+                await asyncio.sleep(QUIET_S)
+            return any(applied)
+
+    def refuse_as_duplicate(self) -> None:
+        self._session.fail(ProtocolError(ALREADY_STREAMING))
+
+    def drop_if_silent(self) -> bool:
+        if gone := self._session.silent_s > GONE_S and not self._session.is_paused:
+            self.end("disconnected", "the call has gone on in another stream", CloseCode.POLICY)
+        return gone
+
     def tick(self, elapsed_s: float, busy: bool) -> None:
         self._credit_s = min(max(self._credit_s, 0.0) + CREDIT_RATE * elapsed_s, MAX_CREDIT_S)
         self._session.tick(elapsed_s, reading=not self._backlog)
+        if self._held_up and not self._session.waiting:
+            self._held_up = False
+            self._pacer.add(self._catch_up)
         self._in_batches = busy
         if not busy or self._session.silent_s > 1.5 * BATCH_S:
             self._valve.wait_for(1)
 
     def _on_session_closed(self) -> None:
         self._valve.wait_for(1)  # for the closing handshake
+        if self._held_up:
+            self._valve.resume()
         self._on_closed(self)
 
     def _after_backlog(self, action: Callable[[], None]) -> None:
@@ -82,7 +122,7 @@ class Connection:
             action()
             yield 0.0
 
-        if self._backlog:
+        if self._backlog or self._session.waiting:
             self._defer(steps())
         else:
             action()
@@ -95,6 +135,9 @@ class Connection:
         self._backlog.append(steps)
 
     def _catch_up(self) -> bool:
+        if self._session.waiting:
+            self._held_up = True
+            return False
         if self._session.closed:
             self._backlog.clear()
         elif (seconds := next(self._backlog[0], None)) is None:

@@ -1,15 +1,16 @@
 """What one stream means, on any platform: message -> adapter -> call -> events."""
 
 import logging
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass
+from functools import cached_property
 from time import perf_counter
 from typing import Protocol, TypeVar
 
 from angerline.call import Call
 from angerline.detector import Detector
 from angerline.errors import InputError
-from angerline.events import Event
+from angerline.events import ALREADY_STREAMING, Event, TurnScored
 from angerline.service.adapters.base import (
     Adapter,
     CloseCode,
@@ -17,19 +18,24 @@ from angerline.service.adapters.base import (
     Gap,
     Hold,
     Item,
+    Pause,
+    Prompt,
     ProtocolError,
     Reply,
     Start,
     Stop,
 )
+from angerline.service.adapters.privacy import publishable
 from angerline.service.bus.base import Bus
+from angerline.service.bus.claims import Claim, Stream
+from angerline.service.bus.entries import Change
 from angerline.service.monitoring.stats import Stats
 from angerline.service.settings import Settings
-from angerline.service.stream.clocks import Clocks
+from angerline.service.stream.clocks import STALL_S, Clocks
 
 logger = logging.getLogger(__name__)
 
-DUPLICATE = "a call with this id is already streaming"
+HANDOVER_S = 1.0  # how long a start waits to hear that its call has left another worker
 
 Message = str | bytes
 Result = TypeVar("Result")
@@ -51,6 +57,16 @@ class Shared:
     bus: Bus
     stats: Stats
 
+    @cached_property
+    def secrets(self) -> list[str]:
+        settings = self.settings
+        signing = (
+            settings.twilio_auth_token,
+            settings.genesys_client_secret,
+            settings.webhook_secret,
+        )
+        return [secret.get_secret_value() for secret in (*settings.all_keys, *signing) if secret]
+
 
 class Session:
     """Messages and the passing of time go in; events, replies and the close come out.
@@ -59,17 +75,25 @@ class Session:
     """
 
     def __init__(
-        self, platform: str, peer: Peer, shared: Shared, on_closed: Callable[[], None]
+        self,
+        platform: str,
+        peer: Peer,
+        stream: Stream,
+        shared: Shared,
+        on_closed: Callable[[], None],
     ) -> None:
         self.closed = False
+        self.waiting: list[Item] = []  # a start that awaits its id, and what came with it
         self._adapter = Adapter()
         self._clocks = Clocks()
         self._call: Call | None = None
+        self._claim: Claim  # there is one whenever there is a call
         self._client_ends_turns = False
         self._received_at = perf_counter()  # when the cause of the next events was read
         self._seconds_per_byte = 0.0
         self._platform = platform
         self._peer = peer
+        self._stream = stream
         self._shared = shared
         self._on_closed = on_closed
 
@@ -91,6 +115,12 @@ class Session:
         """Time has passed. Unless the socket was `reading`, its silence was not the peer's."""
         self._clocks.advance(elapsed_s, reading)
         self._guarded(self._check_clocks)
+
+    def change(self, change: Change) -> bool:
+        """Set the prompt or the pause from outside the stream. False if the call is over."""
+        self._guarded(self._flush_adapter)
+        self._guarded(self._change, change)
+        return self._call is not None
 
     def fail(self, error: Exception) -> None:
         if isinstance(error, InputError):
@@ -122,6 +152,10 @@ class Session:
     def silent_s(self) -> float:
         """Since the last message."""
         return self._clocks.since_message_s
+
+    @property
+    def is_paused(self) -> bool:
+        return self._clocks.paused
 
     def packets_that_can_wait(self, most_s: float) -> int:
         """How many more packets like the last can gather unread without delaying an event."""
@@ -166,6 +200,8 @@ class Session:
         call = self._call
         if isinstance(item, bytes):
             if not (call and item):
+                if self.waiting:
+                    self.waiting.append(item)
                 return 0.0
             self._clocks.since_audio_s = 0.0
             self._clocks.packet_s = seconds = len(item) * self._seconds_per_byte
@@ -173,12 +209,20 @@ class Session:
                 self._emit(events)
             return seconds
         match item:
+            case _ if self.waiting:
+                self.waiting.append(item)
+            case Start() if self._shared.bus.is_elsewhere(item.call_id):
+                self.waiting, self._clocks.phase_s = [item], 0.0
             case Start():
                 self._start(item)
             case Reply(message):
                 self._peer.send(message)
             case Hold(paused):
-                self._clocks.on_hold = paused
+                self._change({"on_hold": paused})
+            case Pause(paused):
+                self._change({"paused": paused})
+            case Prompt(name):
+                self._change({"prompt": name})
             case Gap(seconds) if call:
                 self._emit(call.gap(seconds))
                 return seconds
@@ -194,30 +238,72 @@ class Session:
     def _check_clocks(self) -> None:
         call = self._call
         call_s = call.duration_s if call else None
-        if limit := self._clocks.passed_limit(self._shared.settings, call_s):
+        if self.waiting:
+            self._start_if_handed_over()
+        elif limit := self._clocks.passed_limit(self._shared.settings, call_s):
             self.close(*limit, CloseCode.POLICY)
         elif call and self._clocks.has_stalled():
             self._flush_adapter()
             self._clocks.since_audio_s = None
             self._emit(call.stall())
+        elif not call and self._clocks.since_message_s > STALL_S:
+            self._flush_adapter()  # it may hold audio for a greeting that is not coming
+
+    def _start_if_handed_over(self) -> None:
+        start, *rest = self.waiting
+        assert isinstance(start, Start)
+        if self._clocks.phase_s > HANDOVER_S or not self._shared.bus.is_elsewhere(start.call_id):
+            self.waiting = []
+            self._start(start)
+            for item in rest:
+                self._apply(item)
 
     def _start(self, start: Start) -> None:
-        call = self._shared.detector.call(
-            start.call_id, start.options, platform=self._platform, parameters=start.parameters
+        settings = self._shared.settings
+        parameters, withheld = publishable(
+            start, settings.allow_parameters, settings.deny_parameters, self._shared.secrets
         )
-        if not self._shared.bus.claim(call.started, lambda: self.fail(ProtocolError(DUPLICATE))):
-            raise ProtocolError(DUPLICATE)
-        self._call = call
+        platform = start.platform or self._platform
+        call = self._shared.detector.call(
+            start.call_id, start.options, platform=platform, parameters=parameters
+        )
+        call.started.withheld = withheld
+        if not (claim := self._shared.bus.claim(call.started, self._stream)):
+            raise ProtocolError(ALREADY_STREAMING)
+        self._call, self._claim = call, claim
+        if call.started.resumed:
+            call.recall(claim.memory or call.memory(), claim.state.summary)
+            call.set_prompt(claim.state.prompt)
+            call.set_paused(claim.state.paused)
         self._client_ends_turns = start.options.endpointing == "manual"
         self._seconds_per_byte = 1 / start.options.bytes_per_second
-        self._clocks.phase_s = 0.0
+        self._clocks.phase_s, self._clocks.paused = 0.0, claim.state.paused
         self._emit([call.started])
+
+    def _change(self, fields: Mapping[str, object]) -> None:
+        """Set fields of the call's state, and act on them."""
+        if not (call := self._call):
+            return
+        state = self._claim.state
+        if all(getattr(state, name) == value for name, value in fields.items()):
+            return
+        for name, value in fields.items():
+            setattr(state, name, value)
+        if "prompt" in fields:
+            call.set_prompt(state.prompt)
+        else:
+            self._clocks.paused = state.paused or state.on_hold
+            self._clocks.since_message_s = 0.0
+            self._emit(call.set_paused(self._clocks.paused))
+        self._shared.bus.publish(self._claim)
 
     def _emit(self, events: Iterable[Event]) -> None:
         for event in events:
             if message := self._adapter.announce(event):
                 self._peer.send(message)
-            self._shared.bus.publish(event)
+            if self._call and isinstance(event, TurnScored):
+                self._claim.memory = self._call.memory()
+            self._shared.bus.publish(self._claim, event)
             self._shared.stats.note(event, perf_counter() - self._received_at)
 
     def _end_call(self, reason: str) -> None:
@@ -225,13 +311,15 @@ class Session:
             self._flush_adapter()
             if self._call:
                 self._emit(self._call.end(reason))
+        except ProtocolError as error:  # in a start that the adapter had held back
+            self._shared.stats.count("errors_protocol")
+            logger.warning("stream refused", extra=self._details(cause=str(error)))
         except Exception:  # whatever broke, the id is freed and subscribers learn of the end
             logger.exception("the last turn was not scored", extra=self._details())
-            if self._call:
-                self._shared.bus.abandon(self._call.started.call_id)
         if self._call:
+            self._shared.bus.abandon(self._claim)
             logger.info("call ended", extra=self._details(reason=reason))
-        self._call = None
+        self._call, self.waiting = None, []
         self._clocks.phase_s = 0.0
 
     def _flush_adapter(self) -> None:

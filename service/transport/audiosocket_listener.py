@@ -9,6 +9,7 @@ from angerline.service.stream.connection import Connection
 from angerline.service.stream.valve import Valve
 from angerline.service.worker import Worker
 
+DEAD_PEER_S = 30  # the protocol has no ping, so only the kernel can tell
 SILENCE_S = 0.02
 SILENCE = b"\x10\x01\x40" + bytes(320)
 
@@ -26,7 +27,7 @@ class AudioSocketProtocol(asyncio.Protocol):
             self._worker.stats.note_refusal(refusal.status)
             transport.close()
             return
-        self._connection = self._worker.connect("audiosocket", self, Valve(transport))
+        self._connection = self._worker.connect("audiosocket", self, Valve(transport, DEAD_PEER_S))
         self._connection.open(AudioSocketAdapter)
         if self._worker.settings.audiosocket_silence:
             self._send_silence()

@@ -6,6 +6,7 @@ to score one. Here a frame goes from the C parser to a plain method call.
 
 import asyncio
 import logging
+import re
 from collections.abc import Callable
 from typing import Any
 
@@ -26,10 +27,16 @@ from angerline.service.stream.valve import Valve
 
 MAX_TEXT_BYTES = 2**20  # parsing cannot be done in slices, as audio can
 MAX_CLOSE_REASON_BYTES = 123
-PING_S = 20  # proxies cut a socket on which the server says nothing
+PING_S = 10  # proxies cut a socket on which the server says nothing
+UNANSWERED_PINGS = 3
 CLOSE_TIMEOUT_S = 10
 
 BINARY, TEXT = WSMsgType.BINARY, WSMsgType.TEXT
+
+# The peer, or its proxy, failed or is restarting: the caller has not hung up.
+_FAILURE_CODES = range(1011, 1015)
+# uvicorn has found `upgrade` among this header's tokens, but picows wants it to be the only one.
+_CONNECTION_HEADER = re.compile(rb"\r\nconnection:[^\r]*", re.IGNORECASE)
 
 
 class Upgrade(asyncio.Protocol):
@@ -55,6 +62,7 @@ class Upgrade(asyncio.Protocol):
     def _hand_over(self, request: bytes) -> None:
         if self._transport.is_closing():
             return
+        request = _CONNECTION_HEADER.sub(b"\r\nconnection: upgrade", request)
         protocol = WSProtocol(
             host_port=None,
             ws_path=None,
@@ -90,6 +98,7 @@ class WebSocket(WSListener):
         self._fragments = bytearray()
         self._fragmented: WSMsgType | None = None
         self._peer_has_closed = False
+        self._unanswered = 0  # pings since the peer's last frame of any kind
         self._timer: asyncio.TimerHandle  # for the next ping, and then for the end of closing
 
     def on_open(self) -> None:
@@ -104,6 +113,9 @@ class WebSocket(WSListener):
     def on_close(self, clean: bool) -> None:
         """The peer asked to close, or has gone. It may be called for both."""
         raise NotImplementedError
+
+    def on_silence(self) -> None:
+        """The peer has sent nothing, not even a pong, for several pings."""
 
     def send(self, message: str) -> None:
         if not self._stream.is_closing():
@@ -129,7 +141,7 @@ class WebSocket(WSListener):
         self.on_open()
 
     def on_ws_frame(self, transport: WSTransport, frame: WSFrame) -> None:
-        kind = frame.msg_type
+        kind, self._unanswered = frame.msg_type, 0
         try:
             if frame.fin and self._fragmented is None:
                 if kind is BINARY and frame.payload_size <= self._max_binary_bytes:
@@ -154,7 +166,7 @@ class WebSocket(WSListener):
             self._peer_has_closed = True
             if self._transport.is_close_frame_sent:
                 self._stream.close()
-            self.on_close(clean=True)
+            self.on_close(clean=_close_code(frame) not in _FAILURE_CODES)
         elif kind is not WSMsgType.PONG and not self._transport.is_close_frame_sent:
             self._gather(kind, frame)
 
@@ -174,6 +186,13 @@ class WebSocket(WSListener):
             self.on_message(payload.decode() if is_text else bytes(payload), frame.last_in_buffer)
 
     def _ping(self) -> None:
+        if self._unanswered >= UNANSWERED_PINGS:
+            self.on_silence()
         if not self._stream.is_closing():
+            self._unanswered += 1
             self._transport.send_ping()
             self._timer = asyncio.get_running_loop().call_later(PING_S, self._ping)
+
+
+def _close_code(frame: WSFrame) -> int:
+    return int.from_bytes(frame.get_payload_as_bytes()[:2])

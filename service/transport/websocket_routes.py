@@ -14,6 +14,7 @@ from angerline.errors import InputError
 from angerline.service.access.keys import KEY_SUBPROTOCOL, subprotocols
 from angerline.service.adapters.base import CloseCode, Handshake, ProtocolError
 from angerline.service.adapters.registry import ADAPTERS
+from angerline.service.bus.filters import EventFilter, heartbeat_in
 from angerline.service.bus.log import Subscription, format_id
 from angerline.service.refusal import ErrorMessage, Refusal
 from angerline.service.transport.websocket import WebSocket
@@ -106,6 +107,9 @@ class CallSocket(WebSocket):
     def on_close(self, clean: bool) -> None:
         self._connection.end("hangup" if clean else "disconnected")
 
+    def on_silence(self) -> None:
+        self._stream.abort()  # which frees the call's id for a reconnect
+
     def pause_writing(self) -> None:
         self._stream.abort()
 
@@ -116,18 +120,19 @@ class EventSocket(WebSocket):
     ) -> None:
         super().__init__(worker.settings.max_message_bytes, open_sockets)
         self._log = worker.bus.log
-        self._filters = query.getlist("call_id"), query.getlist("type"), after
+        self._query, self._after = query.multi_items(), after
         self._task: asyncio.Task[None] | None = None
         self._writable = asyncio.Event()
         self._writable.set()
 
     def on_open(self) -> None:
         try:
-            subscription = self._log.subscribe(*self._filters)
+            heartbeat_s = heartbeat_in(self._query)
+            subscription = self._log.subscribe(EventFilter.read(self._query), self._after)
         except InputError as error:
             self.on_fault(ProtocolError(str(error)))
             return
-        self._task = asyncio.create_task(self._forward(subscription))
+        self._task = asyncio.create_task(self._forward(subscription, heartbeat_s))
         self._task.add_done_callback(lambda _: self._log.unsubscribe(subscription))
 
     def on_message(self, message: str | bytes, last_of_read: bool) -> None:
@@ -150,8 +155,8 @@ class EventSocket(WebSocket):
         self._writable.set()
         self._valve.resume()
 
-    async def _forward(self, subscription: Subscription) -> None:
-        while records := await subscription.take():
+    async def _forward(self, subscription: Subscription, heartbeat_s: int | None) -> None:
+        while records := await subscription.take(heartbeat_s):
             for record in records:
                 self.send(record.json)
             await self._writable.wait()

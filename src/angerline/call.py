@@ -1,18 +1,20 @@
 """One call: audio goes in, events come out. No I/O, and the clock is the sample count."""
 
 from collections.abc import Iterable, Sequence
+from dataclasses import replace
 
 import numpy as np
 
-from angerline.events import CallEnded, CallStarted, Event
+from angerline.events import CallEnded, CallStarted, CallSummary, Event
 from angerline.features.audio.codecs import SAMPLE_RATE, Samples
 from angerline.features.audio.stream import StreamDecoder
-from angerline.features.segmentation import LONGEST_TURN, AutoTurns, ManualTurns, Turn
+from angerline.features.segmentation import LONGEST_TURN, PRE_ROLL, AutoTurns, ManualTurns, Turn
 from angerline.models.model import Model
 from angerline.stream_options import StreamOptions
 from angerline.verdicts import Verdicts
 
 _PER_MS = SAMPLE_RATE // 1000
+_MAX_WAITING_PROMPTS = 256
 
 
 class Call:
@@ -26,22 +28,50 @@ class Call:
         interim = options.interim_ms and options.interim_ms * _PER_MS
         self._manual = options.endpointing == "manual"
         self._turns = (
-            ManualTurns(interim)
+            ManualTurns(interim, model.net)
             if self._manual
-            else AutoTurns(options.silence_ms * _PER_MS, interim)
+            else AutoTurns(options.silence_ms * _PER_MS, interim, model.net)
         )
         self._buffer = bytearray()
         self._position = 0  # samples that have left the buffer
         self._enough = 0  # bytes in the buffer at which an event can next be due
+        self._earlier_s = 0.0  # the length of the call's earlier streams
+        self._paused = False
+        self._prompts: list[tuple[float, str | None]] = [(-np.inf, None)]  # each from its time
 
     @property
     def duration_s(self) -> float:
-        return self._position / SAMPLE_RATE + len(self._buffer) / self._bytes_per_second
+        buffered_s = len(self._buffer) / self._bytes_per_second
+        return self._earlier_s + self._position / SAMPLE_RATE + buffered_s
 
     @property
     def slack_s(self) -> float:
         """How much more audio can arrive before an event may be due."""
         return (self._enough - len(self._buffer)) / self._bytes_per_second
+
+    def memory(self) -> str:
+        """What has been learned of the caller, as short text for `recall`."""
+        return self._verdicts.memory()
+
+    def recall(self, memory: str, summary: CallSummary) -> None:
+        """Before any audio, go on from where an earlier stream of this call left off."""
+        self._verdicts.recall(memory, summary)
+        self._earlier_s = summary.duration_s
+
+    def set_prompt(self, prompt: str | None) -> None:
+        """Name the prompt that turns which start from here on are answering."""
+        if len(self._prompts) > _MAX_WAITING_PROMPTS:
+            del self._prompts[-1]
+        # A turn is placed a little before its first sound.
+        self._prompts.append((self.duration_s - PRE_ROLL / SAMPLE_RATE, prompt))
+
+    def set_paused(self, paused: bool) -> list[Event]:
+        """While a call is paused, its audio only moves the clock on."""
+        if paused == self._paused:
+            return []
+        events = self._drain() if self._manual else self.end_turn()
+        self._paused = paused
+        return events
 
     def feed(self, data: bytes) -> Sequence[Event]:
         """Add encoded audio of any length. Most packets are only buffered."""
@@ -53,8 +83,13 @@ class Call:
     def feed_samples(self, samples: Samples) -> list[Event]:
         """Add 8 kHz float32 audio, instead of `feed`."""
         events = []
-        for start in range(0, len(samples), LONGEST_TURN):
-            events += self._judge(self._turns.add(samples[start : start + LONGEST_TURN]))
+        if not self._paused:
+            for start in range(0, len(samples), LONGEST_TURN):
+                events += self._judge(self._turns.add(samples[start : start + LONGEST_TURN]))
+        elif self._manual:  # only the client ends a turn, so the pause is a silence within it
+            list(self._turns.add(np.zeros_like(samples)))
+        else:
+            self._turns.skip(len(samples))
         self._position += len(samples)
         self._enough = (self._turns.due - self._position) * self._bytes_per_second // SAMPLE_RATE
         return events
@@ -81,7 +116,8 @@ class Call:
         events = self._drain() + self._judge(self._turns.end_turn(), at_hangup=True)
         summary = self._verdicts.summary
         summary.duration_s = self.duration_s
-        return [*events, CallEnded(call_id=self.started.call_id, reason=reason, summary=summary)]
+        call_id, (_, prompt) = self.started.call_id, self._prompts[-1]
+        return [*events, CallEnded(call_id=call_id, reason=reason, summary=summary, prompt=prompt)]
 
     def _drain(self) -> list[Event]:
         return self.feed_samples(
@@ -91,6 +127,14 @@ class Call:
     def _judge(
         self, turns: Iterable[Turn], always: bool = False, at_hangup: bool = False
     ) -> list[Event]:
-        # A click, a breath or a step in the noise is no turn, unless the client says that it is.
-        voiced = (turn for turn in turns if always or turn.speech.voiced_frames)
-        return [event for turn in voiced for event in self._verdicts.judge(turn, None, at_hangup)]
+        events: list[Event] = []
+        for turn in turns:
+            # A click, a breath or a step in the noise is no turn, unless the client says so.
+            if not (always or turn.speech.voiced_frames):
+                continue
+            if earlier_s := self._earlier_s:
+                turn = replace(turn, start_s=turn.start_s + earlier_s, end_s=turn.end_s + earlier_s)
+            while len(self._prompts) > 1 and self._prompts[1][0] <= turn.start_s:
+                del self._prompts[0]
+            events += self._verdicts.judge(turn, self._prompts[0][1], at_hangup)
+        return events

@@ -7,6 +7,8 @@ from pydantic import BaseModel, Field, TypeAdapter
 
 SkipReason = Literal["no_speech", "too_short", "tone", "not_speech", "faint"]
 
+ALREADY_STREAMING = "a call with this id is already streaming"  # the cause of a refused stream
+
 
 class BaseEvent(BaseModel):
     type: str
@@ -30,8 +32,11 @@ class CallStarted(BaseEvent):
     type: Literal["call.started"] = "call.started"
     platform: str
     parameters: dict[str, str] = Field(
-        default={}, description="The platform's custom ones, less credentials and phone numbers."
+        default={}, description="The platform's custom ones, less those that are withheld."
     )
+    withheld: list[str] = Field(default=[], description="The names of those that were left out.")
+    resumed: bool = Field(default=False, description="Whether it goes on after an interruption.")
+    escalated: bool = Field(default=False, description="Whether it was escalated when it resumed.")
 
 
 class TurnInterim(TurnEvent):
@@ -109,6 +114,7 @@ class CallEnded(BaseEvent):
     type: Literal["call.ended"] = "call.ended"
     reason: str
     summary: CallSummary
+    prompt: str | None = Field(default=None, description="The one in force at the end.")
 
 
 Event = Annotated[
@@ -126,3 +132,9 @@ class EventsMissed(BaseModel):
 
     type: Literal["events.missed"] = "events.missed"
     message: str = "some events are no longer kept; GET /v1/calls has the current state"
+
+
+class Heartbeat(BaseModel):
+    """Tells a subscriber who asked for it that a quiet connection is still alive."""
+
+    type: Literal["heartbeat"] = "heartbeat"

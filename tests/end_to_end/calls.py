@@ -41,4 +41,5 @@ async def play(server, name, samples, *, call_id=None, key=KEY, secret=None, spe
 
 def verdicts(events):
     """All that must not depend on how the audio travelled."""
-    return [event.model_dump(exclude={"call_id", "time", "id"}) for event in events[1:]]
+    its_own = {"call_id", "time", "id", "platform", "parameters"}
+    return [event.model_dump(exclude=its_own) for event in events[1:]]

@@ -36,7 +36,9 @@ def print_line(event: "Event | EventsMissed") -> None:
 def _describe(event: "Event") -> str:
     if event.type == "call.started":
         parameters = (f"{name}={value}" for name, value in event.parameters.items())
-        return printable(" ".join([f"started on {event.platform}", *parameters]))
+        verb = "resumed" if event.resumed else "started"
+        withheld = [f"(withheld: {', '.join(event.withheld)})"] if event.withheld else []
+        return printable(" ".join([f"{verb} on {event.platform}", *parameters, *withheld]))
     if event.type == "call.escalated":
         return typer.style(f"escalated, at level {event.level:.2f}", fg="red", bold=True)
     if event.type == "call.calmed":
@@ -51,4 +53,5 @@ def _describe(event: "Event") -> str:
     bar = ("#" * round(event.probability * _BAR_CELLS)).ljust(_BAR_CELLS, ".")
     verdict = typer.style("angry", fg="red") if event.angry else "calm"
     so_far = " so far" if event.type == "turn.interim" else ""
-    return f"{turn}  {bar} {event.probability:.2f} {verdict}{so_far}"
+    prompt = f"  after {printable(event.prompt)}" if event.prompt else ""
+    return f"{turn}  {bar} {event.probability:.2f} {verdict}{so_far}{prompt}"

@@ -15,6 +15,10 @@ def watch(
         list[str] | None,
         typer.Option("--type", help="Only this type, such as call.escalated. Repeatable."),
     ] = None,
+    parameter: Annotated[
+        list[str] | None,
+        typer.Option(metavar="NAME=VALUE", help="Only calls with this parameter. Repeatable."),
+    ] = None,
     after: Annotated[
         str | None,
         typer.Option(metavar="ID", help="Start after this event; 0 replays all that are kept."),
@@ -27,7 +31,12 @@ def watch(
     from angerline.client import Client
 
     show = print_json if as_json else print_line
-    subscription = Client(url, key).subscribe(call_id=call_id or (), types=types or (), after=after)
+    if not all("=" in pair for pair in parameter or ()):
+        raise typer.BadParameter("write it as NAME=VALUE", param_hint="--parameter")
+    parameters = dict(pair.split("=", 1) for pair in parameter or ())
+    subscription = Client(url, key).subscribe(
+        call_id=call_id or (), types=types or (), parameters=parameters, after=after
+    )
 
     async def follow() -> None:
         async with subscription:

@@ -2,6 +2,7 @@
 
 from collections.abc import AsyncIterator
 
+import orjson
 from websockets import CloseCode, ConnectionClosed
 from websockets.asyncio.client import ClientConnection
 
@@ -14,7 +15,7 @@ MAX_MESSAGE_BYTES = 32_000
 class Call:
     """Send audio from one task and iterate over the events in another, or one after the other.
 
-    A lost connection ends the call with `ServiceError`, since the service keeps no audio to resume.
+    A lost connection raises `ServiceError`. Open the same id again, and the call goes on.
     """
 
     def __init__(self, socket: ClientConnection) -> None:
@@ -27,6 +28,21 @@ class Call:
 
     async def end_turn(self) -> None:
         await self._send('{"type":"end_turn"}')
+
+    async def set_prompt(self, prompt: str | None) -> None:
+        """Name the prompt that turns which start from here on are answering."""
+        await self._send(orjson.dumps({"type": "context", "prompt": prompt}).decode())
+
+    async def pause(self) -> None:
+        """Audio sent from here until `resume` is neither scored nor kept."""
+        await self._send('{"type":"pause"}')
+
+    async def resume(self) -> None:
+        await self._send('{"type":"resume"}')
+
+    async def hold(self, on: bool) -> None:
+        """A gateway's own pause, whose end does not lift one that a dialogue manager asked for."""
+        await self._send('{"type":"hold"}' if on else '{"type":"unhold"}')
 
     async def end(self) -> None:
         """Hang up. The open turn is scored, and `call.ended` is the last event."""
