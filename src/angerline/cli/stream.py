@@ -6,9 +6,8 @@ from typing import Annotated, Literal, get_args
 import typer
 
 from angerline.cli.live import LOCAL_SERVICE, AsJson, Key, Speed, Url, print_json, print_line
-from angerline.cli.recordings import MAX_SECONDS, Channel, RawEncoding, RawRate
+from angerline.cli.recordings import Channel, RawEncoding, RawRate, read_recording
 from angerline.errors import InputError
-from angerline.features.audio.codecs import SAMPLE_RATE
 
 PlatformName = Literal[
     "native",
@@ -62,7 +61,7 @@ def stream(
     ] = None,
     channel: Channel = None,
     encoding: RawEncoding = None,
-    rate: RawRate = SAMPLE_RATE,
+    rate: RawRate = None,
 ) -> None:
     """Play a recording into a running service as an IVR platform would, and print its events."""
     import asyncio
@@ -70,13 +69,10 @@ def stream(
 
     from angerline.client.platform_simulator import simulate
     from angerline.client.platforms import PLATFORMS
-    from angerline.features.audio.files import read_audio
 
     if platform == "audiosocket" and not audiosocket_port:
         raise InputError("--as audiosocket needs the service's --audiosocket-port")
-    samples = read_audio(
-        file, channel=channel, encoding=encoding, rate=rate, max_seconds=MAX_SECONDS
-    )
+    samples = read_recording(file, channel, encoding, rate)
     caller = PLATFORMS[platform](call_id or str(uuid4()), key, secret)
     show = print_json if as_json else print_line
     asyncio.run(

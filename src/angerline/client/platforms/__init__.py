@@ -11,7 +11,7 @@ from angerline.client.platforms.binary_family import (
 from angerline.client.platforms.genesys import Genesys
 from angerline.client.platforms.json_family import Azure, Exotel, Plivo, SignalWire, Telnyx, Twilio
 
-__all__ = ["PLATFORMS", "AudioSocket", "Genesys", "Message", "Native", "Platform"]
+__all__ = ["PLATFORMS", "AudioSocket", "Genesys", "Message", "Native", "Platform", "Twilio"]
 
 PLATFORMS: dict[str, type[Platform]] = {
     platform.__name__.lower(): platform
