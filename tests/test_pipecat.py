@@ -115,6 +115,20 @@ async def test_only_the_caller_is_scored(detector):
     assert verdicts(recorder.events) == expected_from(detector, caller)
 
 
+async def test_a_pause_is_not_scored_and_later_turns_carry_the_prompt(detector):
+    processor, sent = AngerProcessor(detector), audio_frames(line_audio())
+    await processor.set_paused(True)
+    async with running(processor) as (worker, recorder):
+        await worker.queue_frames(sent)
+        await eventually(lambda: len(recorder.audio()) == len(sent))
+        await processor.set_paused(False)
+        processor.set_prompt("ask_account")
+        await worker.queue_frames(audio_frames(line_audio()))
+    turns = [event for event in recorder.events if event.type == "turn.scored"]
+    assert [turn.prompt for turn in turns] == ["ask_account"] * 6
+    assert turns[0].start_s > len(line_audio()) / SAMPLE_RATE
+
+
 def until_mid_turn(detector):
     turn = next(event for event in detector.score(line_audio()) if event.type == "turn.scored")
     return audio_frames(line_audio()[: round(turn.end_s * SAMPLE_RATE)])

@@ -61,12 +61,26 @@ class AngerProcessor(FrameProcessor):
         self._user_id = user_id
         self._source: str | None = None
         self._call: Call | None = None
+        self._prompt: str | None = None
+        self._paused = False
         self._ended = False
         self._complained = False
         self._heard_audio = False  # since the watcher last looked
         self._watcher: asyncio.Task[None] | None = None
         self._in_order = asyncio.Lock()  # audio, the watcher and the end are on different tasks
         self._register_event_handler("on_event")
+
+    def set_prompt(self, prompt: str | None) -> None:
+        """Name the bot's question, for the turns that start from here on."""
+        self._prompt = prompt
+        if self._call:
+            self._call.set_prompt(prompt)
+
+    async def set_paused(self, paused: bool) -> None:
+        """Nothing is scored during a pause, such as one for a card number."""
+        self._paused = paused
+        if self._call and not self._ended:
+            await self._emit(self._call.set_paused(paused))
 
     async def process_frame(self, frame: Frame, direction: FrameDirection) -> None:
         await super().process_frame(frame, direction)
@@ -104,6 +118,8 @@ class AngerProcessor(FrameProcessor):
             self._call = self._detector.call(
                 self._call_id, self._options, platform="pipecat", parameters=self._parameters
             )
+            self._call.set_prompt(self._prompt)
+            self._call.set_paused(self._paused)
             await self._emit([self._call.started])
         if frame.sample_rate != self._options.rate:
             return await self._complain(f"the rate changed to {frame.sample_rate} Hz")

@@ -222,6 +222,19 @@ async def test_a_second_stream_for_a_call_is_refused_and_the_first_goes_on(deplo
     assert (ended.reason, ended.summary.duration_s) == ("hangup", 0)
 
 
+async def test_genesys_publishes_its_participant_and_language(deployment):
+    started, *_ = await play(deployment, "genesys", line_audio()[:SAMPLE_RATE])
+    assert started.parameters.keys() == {"participant_id", "language"}
+
+
+async def test_a_bad_option_or_an_oversize_parameter_does_not_cost_the_call(server):
+    custom = {"silence_ms": "soon", "notes": "x" * 20_000, "queue": "billing"}
+    start = {"callSid": wire.new_id(), "customParameters": custom}
+    messages = [json.dumps({"event": "start", "start": start}), json.dumps({"event": "stop"})]
+    started, ended = await events_from(server, Twilio(start["callSid"]), messages)
+    assert (started.parameters, ended.reason) == ({"queue": "billing"}, "hangup")
+
+
 async def test_a_genesys_probe_makes_no_call(deployment):
     probe = Genesys("00000000-0000-0000-0000-000000000000", KEY)
     async with await connect_as(deployment, probe) as socket:
