@@ -48,7 +48,7 @@ class Dialog:
         self.tag = secrets.token_hex(8)
         self._transactions, self._on_lost = transactions, on_lost
         self._invite = self._latest = invite
-        self._target = _contact_of(invite) or invite.message.getHFBody("from").getUrl()
+        self._target = invite.message.getHFBody("from").getUrl()
         self._our_cseq = 0
         self._sdp: str | None = None
         self._clock: asyncio.TimerHandle | None = None
@@ -59,10 +59,10 @@ class Dialog:
         if _cseq_of(request) < _cseq_of(self._latest):
             raise Refusal(500, "the request is older than one that was already answered")
         self._latest = request
-        self._target = _contact_of(request) or self._target
 
     def accept(self, request: Request, timer: Timer | None, sdp: str | None) -> Reply:
         """The answer to an INVITE or UPDATE, either of which refreshes the session."""
+        self._target = _contact_of(request) or self._target
         self._sdp = sdp or self._sdp
         self._wind(timer)
         headers = {"Contact": self._contact(), **CAPABILITIES}

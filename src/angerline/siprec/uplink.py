@@ -21,7 +21,7 @@ class Uplink:
         self._backlog: deque[tuple[bytes, bool]] = deque()  # audio, and whether it is a hold's
         self._backlog_bytes = self._lost_bytes = 0
         self._more = asyncio.Event()
-        self._ended = self._was_held = False
+        self._ended = False
         self.task = asyncio.create_task(self._run())
 
     def send(self, audio: bytes, held: bool) -> None:
@@ -74,8 +74,7 @@ class Uplink:
             await asyncio.sleep(wait_s * random.uniform(0.5, 1))  # not every call at once
 
     async def _send_backlog(self, call: Call) -> None:
-        # After a break, the service may or may not have heard of the last hold.
-        paused = None if self._was_held else False
+        holding = False  # each new stream starts so
         with suppress(ServiceError):  # the reader meets it too
             while self._backlog or not self._ended:
                 if not self._backlog:
@@ -83,8 +82,7 @@ class Uplink:
                     await self._more.wait()
                     continue
                 audio, held = self._take()
-                if held != paused:
-                    paused, self._was_held = held, True
-                    await (call.pause() if held else call.resume())
+                if held != holding:
+                    await call.hold(holding := held)
                 await call.send(audio)
             await call.end()
