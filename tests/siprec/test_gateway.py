@@ -76,7 +76,7 @@ async def test_nothing_is_scored_during_a_hold(gateway, server, detector, method
 
     events = await events_of(server, peer.call_id)
     assert peer.ports == ports
-    assert scores(events) == pytest.approx(scores_of(detector, speech()), abs=1)
+    assert scores(events) == scores_of(detector, speech())
     assert events[-1].summary.duration_s > len(speech()) / 8000 + 0.2
 
 

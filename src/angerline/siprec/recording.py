@@ -14,7 +14,7 @@ from angerline.siprec.refusal import Refusal, log
 from angerline.siprec.rtp import STALL_S, Playout
 from angerline.siprec.uplink import Uplink
 
-# A call's packets are collected this often. Waking for each one would cost three times the CPU.
+# A call's packets are collected this often. One wake-up and one message serve several.
 COLLECT_S = 0.06
 LONGEST_HOLD_S = 3600
 
@@ -114,7 +114,8 @@ class Recording:
         if packets:
             self._heard_at = now
         if audio := self._playout.take(packets, now, last):
-            self.uplink.send(audio, held=self._caller is None)
+            # The wait for a first packet is a hold too, or it would set the noise floor.
+            self.uplink.send(audio, held=self._playout.idle)
 
     def _tick(self) -> None:
         self._clock = self._loop.call_later(COLLECT_S, self._tick)

@@ -39,6 +39,7 @@ class Playout:
 
     def __init__(self, encoding: Encoding, now: float) -> None:
         self.encodings: Mapping[int, Encoding] = {}  # by payload type
+        self.idle = True  # no source is playing, so the last audio taken only marked time
         self._encoding = encoding
         self._silence = encode(np.zeros(1, np.float32), encoding)
         self._out = bytearray()
@@ -71,6 +72,7 @@ class Playout:
         elif now - self._waiting_since >= REORDER_S:
             self._flush()
 
+        self.idle = self._source is None and not self._out
         if self._out:
             self._played_until = now
         elif not self._waiting and (self._silent or now - self._played_until > STALL_S):

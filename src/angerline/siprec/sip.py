@@ -220,3 +220,7 @@ class _Manager(manager_module.SipTransactionManager):  # type: ignore[misc]
         lambda *_: SimpleNamespace(shutdown=lambda: None),
         lambda *_: SimpleNamespace(),
     )
+
+    def incomingRequest(self, message: Any, *rest: object) -> None:
+        message.getHFBody("to")  # found malformed any later, it would leave a transaction behind
+        super().incomingRequest(message, *rest)
