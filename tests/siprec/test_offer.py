@@ -78,6 +78,8 @@ def test_offers_as_they_are_really_written(body, newline):
         (edited(offer(), "m=audio 16384", "m=audio"), 400, "SDP is malformed"),
         (offer()._replace(content_type="multipart/mixed;boundary=other"), 400, "boundary"),
         (Body("message/rfc822", "Content-Type: message/rfc822\n\n" * 2000), 400, "nested"),
+        (edited(offer(), "urn:ietf", "x" * 300), 400, "namespace"),
+        (edited(offer(), "application/sdp", "application/sdp" + ";" * 3000), 400, "semicolons"),
         (Body("text/plain", "hello"), 415, "neither"),
     ],
 )

@@ -13,7 +13,7 @@ from angerline.errors import InputError
 
 def _option(name: str, help: str, **details: Any) -> Any:
     """Its variable has a prefix of its own, since the service's host and port are not ours."""
-    return typer.Option(envvar=f"ANGERLINE_SIPREC_{name}", help=help, **details)
+    return typer.Option(envvar=f"ANGERLINE_SIPREC_{name}", show_envvar=False, help=help, **details)
 
 
 def siprec(
@@ -55,7 +55,10 @@ def siprec(
         float, _option("IDLE_S", "End a call that has sent no RTP for this long.", min=1)
     ] = 60,
 ) -> None:
-    """Take calls by SIPREC, and stream each caller's side to a running service."""
+    """Take calls by SIPREC, and stream each caller's side to a running service.
+
+    Each flag is also a variable, such as ANGERLINE_SIPREC_ALLOW.
+    """
     if not find_spec("sippy"):
         raise InputError("SIPREC needs its extra: pip install 'angerline[siprec]'")
     allowed = tuple(_network(text) for texts in allow or () for text in texts.split(","))

@@ -3,6 +3,7 @@
 Ids and addresses here are often phone numbers. They are compared, and never shown.
 """
 
+import re
 from dataclasses import dataclass, field, replace
 from xml.etree import ElementTree
 from xml.etree.ElementTree import Element
@@ -10,6 +11,9 @@ from xml.etree.ElementTree import Element
 from angerline.siprec.refusal import Refusal
 
 MAX_ENTRIES = 256  # participants, and streams, however many updates add them
+
+# The parser copies a namespace into the name of each element.
+_LONG_NAMESPACE = re.compile(r"""\sxmlns[^\s=]*+\s*+=\s*+("[^"]{257}|'[^']{257})""")
 
 
 @dataclass(frozen=True)
@@ -116,6 +120,8 @@ def _parse(xml: bytes) -> Element:
     text = xml.decode("utf-8-sig", "replace").strip("\0 \t\r\n")
     if "<!DOCTYPE" in text:
         raise Refusal(400, "the metadata has a DOCTYPE, whose entities could swell without limit")
+    if _LONG_NAMESPACE.search(text):
+        raise Refusal(400, "the metadata has a namespace of over 256 characters")
     try:
         root = ElementTree.fromstring(text)
     except ElementTree.ParseError as error:

@@ -11,6 +11,7 @@ from angerline.siprec.sdp import Stream, read_streams
 SDP = "application/sdp"
 METADATA_TYPES = ("application/rs-metadata+xml", "application/rs-metadata")
 MAX_NESTING = 4
+MAX_SEMICOLONS = 2000  # the time to split a part's header grows with the square of these
 ACCEPT = {"Accept": ", ".join((SDP, *METADATA_TYPES, "multipart/mixed"))}
 
 _CONTAINER = re.compile(rb"content-type:\s*(?:multipart|message)/", re.I)
@@ -30,6 +31,8 @@ def parts_of(body: tuple[str, bytes] | None) -> Parts:
     whole = b"Content-Type: %s\r\n\r\n%s" % (content_type.encode("ascii", "replace"), content)
     if len(_CONTAINER.findall(whole)) > MAX_NESTING:
         raise Refusal(400, f"the body's parts are nested over {MAX_NESTING} deep")
+    if whole.count(b";") > MAX_SEMICOLONS:
+        raise Refusal(400, f"the body has over {MAX_SEMICOLONS} semicolons")
     message = email.message_from_bytes(whole)
     if message.get_content_maintype() == "multipart" and not message.is_multipart():
         raise Refusal(400, "the multipart body lacks the boundary that its Content-Type names")
