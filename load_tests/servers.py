@@ -6,6 +6,8 @@ with running_server(max_calls=2, api_keys=KEY) as server:
 
 import json
 import os
+import shutil
+import signal
 import socket
 import subprocess
 import sys
@@ -19,6 +21,7 @@ from pathlib import Path
 from typing import Any, TypeVar
 
 import httpx
+import psycopg
 
 ANGERLINE = [sys.executable, "-c", "from angerline.cli import main; main()"]
 COLD_START_S = 180  # compiling the kernels on a machine that is busy with other tests
@@ -135,3 +138,74 @@ def running_redis(folder: str | None = None) -> Iterator[Redis]:
         yield redis
     finally:
         redis.stop()
+
+
+def postgres_programs() -> Path | None:
+    """Debian keeps them off the path."""
+    found = shutil.which("initdb") or max(
+        Path("/usr/lib/postgresql").glob("*/bin/initdb"), default=""
+    )
+    return Path(found).resolve().parent if found else None
+
+
+class Postgres:
+    """A PostgreSQL server that can be stopped and started again. It refuses to run as root."""
+
+    def __init__(self, folder: str, settings: dict[str, object]) -> None:
+        self.port = free_port()
+        self.url = f"postgresql://angerline@127.0.0.1:{self.port}/postgres"
+        self._folder = folder
+        self._settings = {"listen_addresses": "127.0.0.1", "unix_socket_directories": ""} | settings
+        self._user = "nobody" if os.geteuid() == 0 else None
+        self._schemas = 0
+        if self._user:
+            shutil.chown(folder, self._user)
+        flags = ["--username=angerline", "--auth=trust", "--encoding=UTF8", "--locale=C"]
+        assert self._run("initdb", *flags, "--no-sync").wait() == 0
+
+    def new_database(self) -> str:
+        """The URL of an empty schema, which is much quicker to make than a database."""
+        self._schemas += 1
+        with psycopg.connect(self.url, autocommit=True) as connection:
+            connection.execute(f"CREATE SCHEMA history_{self._schemas}")
+        return f"{self.url}?options=-csearch_path%3Dhistory_{self._schemas}"
+
+    def start(self) -> None:
+        options = [f"--{name}={value}" for name, value in self._settings.items()]
+        self.process = self._run("postgres", "-p", str(self.port), *options)
+        wait_until(self._answers, 60)
+
+    def stop(self) -> None:
+        """At once, as in a crash."""
+        self.process.send_signal(signal.SIGQUIT)
+        self.process.wait()
+
+    def _answers(self) -> bool:
+        assert self.process.poll() is None, "PostgreSQL did not start"
+        try:
+            psycopg.connect(self.url).close()
+        except psycopg.OperationalError:
+            return False
+        return True
+
+    def _run(self, program: str, *arguments: str) -> subprocess.Popen[bytes]:
+        programs = postgres_programs()
+        assert programs, "PostgreSQL is not installed"
+        return subprocess.Popen(
+            [programs / program, "-D", self._folder, *arguments],
+            cwd=self._folder,
+            user=self._user,
+            stdout=subprocess.DEVNULL,
+            stderr=subprocess.DEVNULL,
+        )
+
+
+@contextmanager
+def running_postgres(**settings: object) -> Iterator[Postgres]:
+    with tempfile.TemporaryDirectory() as folder:
+        postgres = Postgres(folder, settings)
+        postgres.start()
+        try:
+            yield postgres
+        finally:
+            postgres.stop()

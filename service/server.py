@@ -18,6 +18,7 @@ import uvicorn
 from angerline.detector import Detector
 from angerline.errors import InputError
 from angerline.service.http.app import create_app
+from angerline.service.http.uploads import Uploads
 from angerline.service.monitoring.logs import configure_logging
 from angerline.service.monitoring.stats import Stats
 from angerline.service.settings import Settings
@@ -31,7 +32,7 @@ from angerline.service.worker import CLOSING_S, Worker, until
 logger = logging.getLogger(__name__)
 
 BACKLOG = 4096
-# How long an upload's thread may hold the interpreter while packets wait. Python's default is 5 ms.
+# How long another thread may hold the interpreter while packets wait. Python's default is 5 ms.
 SWITCH_INTERVAL_S = 0.0005
 
 
@@ -86,8 +87,10 @@ class _Server(uvicorn.Server):
         self._supervisor = os.getppid() if settings.workers > 1 else None
         self._in_a_hurry = False
         upgrade: Any = partial(Upgrade, self._routes, settings.max_message_bytes)
+        app = create_app(self._worker)
+        self._uploads: Uploads = app.state.uploads
         config = uvicorn.Config(
-            create_app(self._worker),
+            app,
             http=HttpProtocol,
             ws=upgrade,
             lifespan="off",
@@ -122,7 +125,10 @@ class _Server(uvicorn.Server):
 
     async def shutdown(self, sockets: list[socket.socket] | None = None) -> None:
         # The port stays open meanwhile, so that /ready can say why calls are refused.
-        await self._worker.drain(lambda: self._in_a_hurry)
+        await asyncio.gather(
+            self._worker.drain(lambda: self._in_a_hurry),
+            self._uploads.drain(self._worker.settings.drain_s, lambda: self._in_a_hurry),
+        )
         await until(lambda: not self._routes.open_sockets, 1)
         await super().shutdown(sockets)
 

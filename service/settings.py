@@ -1,10 +1,12 @@
 """What an operator can set. Each field is a flag of `angerline serve` and a variable."""
 
+import argparse
 import ipaddress
 import sys
 from collections.abc import Sequence
+from contextlib import suppress
 from pathlib import Path
-from typing import Annotated, Literal, Self, TypeVar
+from typing import Annotated, Any, Literal, Self, TypeVar, get_args, get_origin
 
 import orjson
 from pydantic import (
@@ -16,6 +18,7 @@ from pydantic import (
     ValidationError,
     model_validator,
 )
+from pydantic.fields import FieldInfo
 from pydantic_settings import BaseSettings, NoDecode, SettingsConfigDict
 
 from angerline.errors import InputError
@@ -24,6 +27,7 @@ from angerline.events import EVENT_TYPES
 MEBIBYTE = 2**20
 HOW_TO_SET_A_KEY = "set a key with ANGERLINE_API_KEYS or --api-keys"
 MIN_SECRET_CHARS = 16
+PLACEHOLDERS = {"S": "SECONDS", "AT": "LEVEL", "DIR": "FOLDER", "MODEL": "FILE", "RATE": "SHARE"}
 
 Item = TypeVar("Item")
 
@@ -40,12 +44,15 @@ def _event_type(name: str) -> str:
     return name
 
 
+def _items(text: str) -> list[Any]:
+    with suppress(orjson.JSONDecodeError):
+        if isinstance(listed := orjson.loads(text), list):
+            return listed
+    return [part.strip() for part in text.split(",") if part.strip()]
+
+
 def _split(value: object) -> object:
-    if not isinstance(value, str):
-        return value
-    if value.startswith("["):  # the flag parser gathers a list into JSON
-        return orjson.loads(value)
-    return [part.strip() for part in value.split(",") if part.strip()]
+    return _items(value) if isinstance(value, str) else value
 
 
 EventType = Annotated[str, AfterValidator(_event_type)]
@@ -67,10 +74,6 @@ class Settings(BaseSettings):
         env_prefix="ANGERLINE_",
         env_ignore_empty=True,
         use_attribute_docstrings=True,
-        cli_prog_name="angerline serve",
-        cli_kebab_case=True,
-        cli_hide_none_type=True,
-        cli_implicit_flags=True,
         hide_input_in_errors=True,
     )
 
@@ -179,21 +182,68 @@ class Settings(BaseSettings):
             raise ValueError("--workers needs Linux; elsewhere, run a service on each port")
         if self.twilio_auth_token and not self.public_url:
             raise ValueError("Twilio signs the address that it calls: set --public-url")
-        if self.genesys_client_secret and not (self.api_keys or self.stream_keys or self.admin_keys):
+        if self.genesys_client_secret and not (
+            self.api_keys or self.stream_keys or self.admin_keys
+        ):
             raise ValueError("Genesys signs an API key: add it to --stream-keys")
         if self.webhook_urls and not self.webhook_secret:
             raise ValueError("webhooks are signed: set --webhook-secret")
         return self
 
 
+def _flag(name: str) -> str:
+    return f"--{name.replace('_', '-')}"
+
+
+def _placeholder(name: str, field: FieldInfo) -> str:
+    """What stands for a flag's value in the help, such as KEY,... for --api-keys."""
+    word = name.rpartition("_")[2].upper()
+    if get_origin(field.annotation) is list:
+        return f"{word.removesuffix('S')},..."
+    if get_origin(field.annotation) is Literal:
+        return "|".join(get_args(field.annotation))
+    return PLACEHOLDERS.get(word, word)
+
+
+def _parser() -> argparse.ArgumentParser:
+    parser = argparse.ArgumentParser(
+        "angerline serve", "%(prog)s [OPTIONS]", Settings.__doc__, allow_abbrev=False
+    )
+    for name, field in Settings.model_fields.items():
+        text = (field.description or "").replace("%", "%%")
+        if field.annotation is bool:
+            parser.add_argument(_flag(name), action=argparse.BooleanOptionalAction, help=text)
+            continue
+        default = ",".join(field.default) if isinstance(field.default, list) else field.default
+        text += "" if default in (None, "") else f" The default is {default}."
+        parser.add_argument(
+            _flag(name), action="append", metavar=_placeholder(name, field), help=text
+        )
+    return parser
+
+
+def _flag_value(name: str, given: bool | list[str]) -> object:
+    if isinstance(given, bool):
+        return given
+    if get_origin(Settings.model_fields[name].annotation) is list:
+        return [item for text in given for item in _items(text)]
+    if len(given) > 1:
+        raise InputError(f"{_flag(name)} was given twice, and takes one value")
+    return given[0]
+
+
 def read_settings(flags: Sequence[str]) -> Settings:
     """Flags win over variables. An error names the setting, but never its value."""
+    given = vars(_parser().parse_args(flags))
+    values: dict[str, Any] = {
+        name: _flag_value(name, value) for name, value in given.items() if value is not None
+    }
     try:
-        return Settings(_cli_parse_args=list(flags))
+        return Settings(**values)
     except ValidationError as error:
         first = error.errors()[0]
         cause = first["msg"].removeprefix("Value error, ")
         if first["loc"]:
             name = str(first["loc"][0])
-            cause = f"--{name.replace('_', '-')} (ANGERLINE_{name.upper()}): {cause}"
+            cause = f"{_flag(name)} (ANGERLINE_{name.upper()}): {cause}"
         raise InputError(cause) from None

@@ -5,13 +5,18 @@ import logging
 import time
 from collections.abc import Callable
 
+from angerline.call_state import CallState
 from angerline.detector import Detector
 from angerline.errors import InputError
+from angerline.events import Event
 from angerline.service.access.keys import Access
 from angerline.service.adapters.base import CloseCode
 from angerline.service.bus.base import Bus
-from angerline.service.bus.log import Record
+from angerline.service.bus.entries import Erasure
 from angerline.service.bus.memory import MemoryBus
+from angerline.service.history.keeper import History
+from angerline.service.history.removal import Target
+from angerline.service.history.tables import to_us
 from angerline.service.monitoring.stats import Stats
 from angerline.service.refusal import Refusal
 from angerline.service.settings import Settings
@@ -19,7 +24,7 @@ from angerline.service.stream.connection import Connection
 from angerline.service.stream.pacing import Pacer
 from angerline.service.stream.session import Peer, Shared
 from angerline.service.stream.valve import Valve
-from angerline.service.webhooks import Webhook
+from angerline.service.webhooks.dispatch import Webhooks
 
 logger = logging.getLogger(__name__)
 
@@ -27,7 +32,6 @@ TICK_S = 0.1
 TICKS_AT_ONCE = 200  # connections, before packets are read again
 LAG_DECAY = 0.9  # for each tick, so that a spike stays in sight for a second or two
 CLOSING_S = 3  # for each step of stopping that waits on someone else
-LAST_WEBHOOKS_S = 15  # every call that was cut short may have one
 
 
 class Worker:
@@ -37,11 +41,12 @@ class Worker:
         self.stats = stats
         self.access = Access(settings)
         self.bus = _make_bus(settings, stats)
+        self.history = History(settings, stats)
         self.draining = False
         self._shared = Shared(settings, detector, self.bus, stats)
         self._pacer = Pacer()
         self._connections: set[Connection] = set()
-        self._webhooks: list[Webhook] = []
+        self._webhooks = Webhooks(settings, self.history, stats)
 
     @property
     def capacity(self) -> int:
@@ -53,12 +58,11 @@ class Worker:
         return int(self.stats.gauge("active_calls").sum())
 
     async def start(self) -> None:
-        if secret := self.settings.webhook_secret:
-            self._webhooks = [
-                Webhook(str(url), secret.get_secret_value(), self.settings, self.stats)
-                for url in self.settings.webhook_urls
-            ]
-        self.bus.on_published = self._send_webhooks
+        self.bus.on_own_event = self._remember
+        self.bus.on_published = self._webhooks.note_published
+        self.bus.on_erased = self._erase
+        await self.history.start()
+        self._webhooks.start()
         await self.bus.start()
         self._clock = asyncio.create_task(self._keep_time())
 
@@ -98,7 +102,8 @@ class Worker:
         self.bus.log.close()
         await asyncio.gather(
             until(lambda: not self.bus.log.subscriptions, CLOSING_S),
-            *(webhook.close(LAST_WEBHOOKS_S) for webhook in self._webhooks),
+            self._webhooks.close(),
+            self.history.close(),
         )
         self._clock.cancel()
 
@@ -107,9 +112,15 @@ class Worker:
         self.stats.set("events_waiting", self.bus.waiting)
         self.stats.set("active_calls", len(self._connections))
 
-    def _send_webhooks(self, record: Record) -> None:
-        for webhook in self._webhooks:
-            webhook.offer(record)
+    def _remember(self, event: Event, call: CallState) -> None:
+        self.history.record(event, call)
+        self._webhooks.offer(event, call, self.bus.connected)
+
+    async def _erase(self, erasure: Erasure) -> None:
+        target = Target(erasure.call_id, erasure.parameter, to_us(erasure.time))
+        self._webhooks.forget(target)
+        await self.history.erase(target)
+        self._webhooks.forget(target)  # any that were being taken from the outbox meanwhile
 
     async def _keep_time(self) -> None:
         lag_s = 0.0
@@ -125,6 +136,8 @@ class Worker:
             self.stats.set("subscribers", len(self.bus.log.subscriptions))
             self.stats.set("bus_down", not self.bus.connected)
             self.stats.set("events_waiting", self.bus.waiting)
+            self.history.publish_gauges()
+            self._webhooks.publish_gauges()
 
     async def _tick(self, elapsed_s: float) -> None:
         busy = len(self._connections) > self.settings.busy_calls

@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 
 from angerline import Detector
-from load_tests.servers import running_server
+from load_tests.servers import postgres_programs, running_postgres, running_server
 from tests.support import require
 
 
@@ -39,6 +39,21 @@ def server():
     """A real service with the default settings, shared by every test that asks for it."""
     with running_server() as running:
         yield running
+
+
+@pytest.fixture(scope="session")
+def postgres():
+    require(postgres_programs(), "needs PostgreSQL")
+    with running_postgres(fsync="off") as running:
+        yield running
+
+
+@pytest.fixture(params=["sqlite", "postgresql"])
+def storage(request, tmp_path):
+    """The settings of an empty history, once for each database."""
+    if request.param == "sqlite":
+        return {"data_dir": tmp_path / "data"}
+    return {"database_url": request.getfixturevalue("postgres").new_database()}
 
 
 @pytest.fixture(scope="session")

@@ -4,7 +4,7 @@ import base64
 import hmac
 import re
 from collections.abc import Mapping
-from urllib.parse import urlsplit
+from urllib.parse import SplitResult, urlsplit
 
 from angerline.service.refusal import Refusal
 
@@ -63,11 +63,20 @@ def check_genesys(headers: Mapping[str, str], secret: bytes, url: str, now: floa
     if not _is_fresh(parameters, now):
         raise Refusal(401, "the signature is too old or too new; check this machine's clock")
 
-    lines = [f'"{name}": {values[name].strip()}' for name in names]
-    base = "\n".join([*lines, f'"@signature-params": {described["value"]}'])
     signature = headers.get("signature", "").removeprefix(f"{described['label']}=").strip(": ")
-    if not _matches(signature, secret, base, "sha256"):
-        raise Refusal(401, "the signature does not match the client secret and the public URL")
+    for authority in _authorities(parts):
+        values["@authority"] = authority
+        lines = [f'"{name}": {values[name].strip()}' for name in names]
+        base = "\n".join([*lines, f'"@signature-params": {described["value"]}'])
+        if _matches(signature, secret, base, "sha256"):
+            return
+    raise Refusal(401, "the signature does not match the client secret and the public URL")
+
+
+def _authorities(url: SplitResult) -> set[str]:
+    """A client may leave out the default port or spell it, and may put the host in lower case."""
+    host = url.netloc.lower().removesuffix(":443")
+    return {url.netloc, host, host if re.search(r":\d+$", host) else f"{host}:443"}
 
 
 def _is_fresh(parameters: Mapping[str, str], now: float) -> bool:

@@ -13,7 +13,7 @@ from starlette.types import ASGIApp, Receive, Scope, Send
 
 from angerline.errors import InputError
 from angerline.events import Event, EventsMissed, Heartbeat
-from angerline.service.http import calls, recordings
+from angerline.service.http import calls, erasure, history, recordings
 from angerline.service.http.dashboard import add_dashboard
 from angerline.service.http.dependencies import JSON, ThisWorker
 from angerline.service.http.health import VERSION, Health, describe
@@ -77,6 +77,12 @@ async def _refuse(request: Request, error: Exception) -> Response:
     return _response(refusal)
 
 
+async def _fail(request: Request, error: Exception) -> Response:
+    """The server logs the traceback afterwards."""
+    request.app.state.worker.stats.count("errors_internal")
+    return _response(Refusal(500, "internal error; see the service's log"))
+
+
 def _refuse_lost_upgrades(app: ASGIApp) -> ASGIApp:
     """A WebSocket handshake arrives here only if something on its way has taken headers off."""
     cause = "this handshake asks for no WebSocket; let the proxy pass on Upgrade and Connection"
@@ -98,10 +104,11 @@ def create_app(worker: Worker) -> FastAPI:
     app.state.uploads = Uploads(worker.detector, worker.settings.max_upload_bytes)
     messages: TypeAdapter[Any] = TypeAdapter(Event | EventsMissed | Heartbeat | ErrorMessage)
     app.state.event_schema = messages.json_schema(mode="serialization")
-    for router in (public, calls.router, recordings.router):
+    for router in (public, calls.router, erasure.router, history.router, recordings.router):
         app.include_router(router, responses={"4XX": {"model": ErrorMessage}})
     for kind in (Refusal, HTTPException, RequestValidationError, InputError, ClientDisconnect):
         app.add_exception_handler(kind, _refuse)
+    app.add_exception_handler(Exception, _fail)
     app.add_middleware(_refuse_lost_upgrades)
     app.openapi()  # built now, and not while calls are waiting
     add_dashboard(app)

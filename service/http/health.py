@@ -1,6 +1,7 @@
 """What `/health` says of the node."""
 
 import time
+from collections.abc import Iterator
 from typing import Literal
 
 import numpy as np
@@ -10,6 +11,7 @@ import angerline
 from angerline.service.worker import Worker
 
 VERSION: str = angerline.__version__
+BEHIND_S = 3
 
 
 class Latency(BaseModel):
@@ -23,6 +25,21 @@ class BusHealth(BaseModel):
     connected: bool
     events_waiting: int
     events_dropped: int
+
+
+class HistoryHealth(BaseModel):
+    kind: str = Field(description="`sqlite`, `postgresql`, or `none` with --keep-days 0.")
+    keep_days: float
+    connected: bool
+    events_waiting: int
+    events_dropped: int
+    lag_s: float = Field(description="How long the oldest of those has waited.")
+
+
+class WebhookHealth(BaseModel):
+    waiting: int
+    receivers_failing: int
+    given_up: int
 
 
 class Health(BaseModel):
@@ -39,7 +56,46 @@ class Health(BaseModel):
     latency_ms: Latency | None = Field(description="From reading a packet to its turn's event.")
     loop_lag_ms: float = Field(description="The worst lately, of the slowest worker.")
     bus: BusHealth
+    history: HistoryHealth
+    webhooks: WebhookHealth
     warnings: list[str]
+
+
+def history_health(worker: Worker) -> HistoryHealth:
+    history, stats = worker.history, worker.stats
+    return HistoryHealth(
+        kind=history.database.kind if history.keeps_calls else "none",
+        keep_days=worker.settings.keep_days,
+        connected=history.reachable and not stats.gauge("history_down").any(),
+        events_waiting=int(stats.gauge("history_waiting").sum()),
+        events_dropped=stats.total("history_dropped"),
+        lag_s=round(stats.gauge("history_lag_s").max(), 1),
+    )
+
+
+def webhook_health(worker: Worker) -> WebhookHealth:
+    gauge = worker.stats.gauge
+    return WebhookHealth(
+        waiting=int(gauge("webhooks_in_outbox").max() + gauge("webhooks_unsaved").sum()),
+        receivers_failing=int(gauge("receivers_failing").max()),
+        given_up=worker.stats.total("webhooks_failed"),
+    )
+
+
+def _faults(
+    worker: Worker, bus: BusHealth, history: HistoryHealth, webhooks: WebhookHealth
+) -> Iterator[str]:
+    """Paths and hosts are left to the log, since `/health` needs no key."""
+    if not bus.connected:
+        yield worker.bus.problem or "a worker cannot use Redis"
+    if not history.connected and not worker.history.database.exists:
+        yield "there is nowhere to write the history; set --data-dir, or --keep-days 0 to keep none"
+    elif not history.connected:
+        yield "the history's database cannot be written, so events are waiting; see the log"
+    elif history.lag_s > BEHIND_S:
+        yield f"the history's database is slow, and {history.lag_s:.0f} s behind"
+    if webhooks.receivers_failing:
+        yield f"a webhook receiver is failing, and {webhooks.waiting} events wait; see the log"
 
 
 def describe(worker: Worker) -> Health:
@@ -50,7 +106,9 @@ def describe(worker: Worker) -> Health:
         events_waiting=int(stats.gauge("events_waiting").sum()),
         events_dropped=stats.total("events_dropped"),
     )
-    warnings = [] if bus.connected else [worker.bus.problem or "a worker cannot use Redis"]
+    history, webhooks = history_health(worker), webhook_health(worker)
+    warnings = list(_faults(worker, bus, history, webhooks))
+    degraded = bool(warnings)
     if drift := worker.detector.model.drift(stats.recent_scores().tolist()):
         warnings.append(drift)
     latency = None
@@ -58,7 +116,7 @@ def describe(worker: Worker) -> Health:
         p50, p95, p99 = np.percentile(latencies * 1000, [50, 95, 99]).round(2)
         latency = Latency(p50=p50, p95=p95, p99=p99)
     return Health(
-        status="draining" if worker.draining else "ok" if bus.connected else "degraded",
+        status="draining" if worker.draining else "degraded" if degraded else "ok",
         version=VERSION,
         model=worker.detector.model.id,
         uptime_s=round(time.monotonic() - stats.started_at, 1),
@@ -71,5 +129,7 @@ def describe(worker: Worker) -> Health:
         latency_ms=latency,
         loop_lag_ms=round(stats.gauge("loop_lag_s").max() * 1000, 2),
         bus=bus,
+        history=history,
+        webhooks=webhooks,
         warnings=warnings,
     )

@@ -7,6 +7,7 @@ from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, Histo
 from prometheus_client.registry import Collector
 from prometheus_client.utils import floatToGoString
 
+from angerline.service.http.health import history_health, webhook_health
 from angerline.service.monitoring.stats import COUNTERS, LATENCY_BOUNDS_S
 from angerline.service.worker import Worker
 
@@ -14,12 +15,13 @@ PLAIN_COUNTERS = {
     "calls": "Calls started.",
     "escalations": "Times that a call escalated.",
     "events_dropped": "Events that did not fit in the buffer while Redis was away.",
+    "history_dropped": "Events that the history lost, as its queue was full.",
 }
 # A counter such as `turns_angry` becomes angerline_turns_total{outcome="angry"}.
 LABELLED_COUNTERS = {
     "turns": ("outcome", "Turns of live calls."),
     "refused": ("cause", "Requests and streams that were not admitted."),
-    "errors": ("kind", "Streams that were closed over a fault."),
+    "errors": ("kind", "Streams and requests that ended in a fault."),
     "webhooks": ("outcome", "Webhooks, after any retries."),
 }
 
@@ -54,6 +56,7 @@ class NodeCollector(Collector):
     def _gauges(self) -> Iterator[Metric]:
         worker, gauge = self._worker, self._worker.stats.gauge
         drift = worker.detector.model.drift(worker.stats.recent_scores().tolist())
+        history, webhooks = history_health(worker), webhook_health(worker)
         for name, meaning, value in (
             ("active_calls", "Streams that are open.", worker.active_calls),
             ("capacity_calls", "Streams that the node admits.", worker.capacity),
@@ -61,6 +64,11 @@ class NodeCollector(Collector):
             ("loop_lag_seconds", "The worst delay of a timer lately.", gauge("loop_lag_s").max()),
             ("bus_up", "1 while every worker reaches the bus.", not gauge("bus_down").any()),
             ("events_waiting", "Events not yet on the bus.", gauge("events_waiting").sum()),
+            ("history_up", "1 while every worker can write the history.", history.connected),
+            ("history_waiting", "Events not yet in the history.", history.events_waiting),
+            ("history_lag_seconds", "How long the oldest of those has waited.", history.lag_s),
+            ("webhooks_waiting", "Webhooks not yet delivered.", webhooks.waiting),
+            ("webhook_receivers_failing", "URLs that are failing.", webhooks.receivers_failing),
             ("score_drift", "1 while scores are not what the model expects.", drift is not None),
         ):
             yield GaugeMetricFamily(f"angerline_{name}", meaning, float(value))

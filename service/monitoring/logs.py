@@ -7,7 +7,7 @@ import orjson
 
 _BUILT_IN = {*vars(logging.makeLogRecord({})), "message", "color_message"}
 # These log every connection or request, some with URLs that hold keys.
-_TALKATIVE = ("httpcore", "httpx", "numba", "picows", "uvicorn")
+_TALKATIVE = ("alembic", "httpcore", "httpx", "numba", "picows", "uvicorn")
 
 
 class JsonFormatter(logging.Formatter):

@@ -25,10 +25,23 @@ Counter = Literal[
     "errors_protocol",
     "errors_internal",
     "events_dropped",
+    "history_dropped",
     "webhooks_delivered",
     "webhooks_failed",
 ]
-Gauge = Literal["active_calls", "subscribers", "loop_lag_s", "bus_down", "events_waiting"]
+Gauge = Literal[
+    "active_calls",
+    "subscribers",
+    "loop_lag_s",
+    "bus_down",
+    "events_waiting",
+    "history_down",
+    "history_waiting",
+    "history_lag_s",
+    "webhooks_in_outbox",
+    "webhooks_unsaved",
+    "receivers_failing",
+]
 
 COUNTERS: tuple[Counter, ...] = get_args(Counter)
 GAUGES: tuple[Gauge, ...] = get_args(Gauge)

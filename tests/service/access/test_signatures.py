@@ -52,8 +52,18 @@ def test_a_wrong_twilio_signature_is_refused(signature, token, url):
         check_twilio(signature, token, url)
 
 
-def test_the_genesys_vector_passes():
-    check_genesys(GENESYS_HEADERS, GENESYS_SECRET, GENESYS_URL, now=CREATED + 1)
+@pytest.mark.parametrize(
+    "host", ["audiohook.example.com", "audiohook.example.com:443", "AudioHook.example.com"]
+)
+def test_the_genesys_vector_passes_however_the_host_is_spelled(host):
+    url = GENESYS_URL.replace("audiohook.example.com", host)
+    check_genesys(GENESYS_HEADERS, GENESYS_SECRET, url, now=CREATED + 1)
+
+
+def test_a_genesys_signature_for_another_port_is_refused():
+    url = GENESYS_URL.replace(".com", ".com:8443")
+    with pytest.raises(Refusal, match="does not match"):
+        check_genesys(GENESYS_HEADERS, GENESYS_SECRET, url, now=CREATED + 1)
 
 
 @pytest.mark.parametrize("age_s", [-4, 11])

@@ -1,0 +1,1 @@
+"""What must last: calls, their turns, and the webhooks that are yet to be sent."""
