@@ -113,6 +113,7 @@ class Sender:
         taken = await exchange(changes)
         self._done -= set(changes.done)
         for delivery in changes.held:
+            self.in_outbox += not delivery.stored  # until it is next counted
             delivery.stored = True
         for lane, (until_us, deliveries) in parking.items():
             if lane.parked_until_us == until_us and list(lane.deliveries) == deliveries:
@@ -143,7 +144,6 @@ class Sender:
         return Changes(list(self._done)[: 10 * HELD_AT_ONCE], held, put_off, wanted), parking
 
     def _park(self, lane: _Lane) -> None:
-        self.in_outbox += len(lane.deliveries)  # until it is next counted
         self._parked[lane.deliveries[0].call_id] = None
         if len(self._parked) > MOST_HELD:
             del self._parked[next(iter(self._parked))]
