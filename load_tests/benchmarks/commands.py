@@ -1,4 +1,4 @@
-"""The commands, from start to exit on one core."""
+"""The commands, from start to exit, on one core unless a row says otherwise."""
 
 import csv
 import os
@@ -10,6 +10,7 @@ from contextlib import chdir
 from pathlib import Path
 from unittest.mock import patch
 
+import psutil
 import soundfile
 
 from angerline.features.audio.codecs import SAMPLE_RATE
@@ -19,6 +20,7 @@ from load_tests.page import table
 from load_tests.servers import ANGERLINE, environment
 
 RECORDINGS_S = {"3 s": 3, "6 minutes": 360, "an hour": 3600}
+FOLDER_FILES = (1000, 10_000)
 CORPUS_CLIPS = (100, 1000)
 
 
@@ -35,6 +37,13 @@ def _rows(bench: Bench) -> Iterator[tuple[str, str, float]]:
     for command in ("score", "features"):
         for name in RECORDINGS_S:
             yield f"`{command}`", name, _seconds(command, f"{name}.wav")
+    for count in FOLDER_FILES:
+        seconds, megabytes = _score_folder(count)
+        yield (
+            "`score --csv`, on all cores",
+            f"{count:,} files of 3 s, in {megabytes:.0f} MB",
+            seconds,
+        )
 
     for command, *flags in (["evaluate"], ["train", "--output", "model.json"]):
         for count in CORPUS_CLIPS:
@@ -59,6 +68,26 @@ def _seconds(*arguments: str) -> float:
         done = subprocess.run([*ANGERLINE, *arguments], env=environment(), capture_output=True)
     assert done.returncode == 0, done.stderr.decode()
     return time.perf_counter() - began
+
+
+def _score_folder(count: int) -> tuple[float, float]:
+    """Seconds, and the peak memory of the process that gathers the results."""
+    folder = Path(f"{count} files")
+    folder.mkdir()
+    for number in range(count):
+        (folder / f"{number}.wav").hardlink_to("3 s.wav")
+    command = [*ANGERLINE, "score", "--csv", str(folder)]
+    began, peak = time.perf_counter(), 0
+    with Path("calls.csv").open("w") as rows:
+        process = psutil.Popen(command, env=environment(), stdout=rows)
+        process.cpu_affinity([])  # every core, whichever this benchmark keeps to
+        while process.poll() is None:
+            peak = max(peak, process.memory_info().rss)
+            time.sleep(0.05)
+    seconds = time.perf_counter() - began
+    assert len(Path("calls.csv").read_text().splitlines()) == count + 1
+    assert process.returncode == 0
+    return seconds, peak / 1e6
 
 
 def _start_s() -> float:

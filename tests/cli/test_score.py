@@ -1,3 +1,7 @@
+import csv
+import os
+import subprocess
+
 import numpy as np
 import pytest
 import soundfile
@@ -8,6 +12,7 @@ from angerline.cli import app
 from angerline.events import EVENT
 from angerline.features.audio.codecs import encode
 from angerline.features.audio.files import read_audio
+from load_tests.servers import ANGERLINE, environment
 
 
 def score(*arguments):
@@ -103,3 +108,60 @@ def test_a_base_rate_moves_probabilities_and_a_false_alarm_rate_moves_verdicts(c
     assert [turn.angry for turn in rare] == [turn.angry for turn in usual]
     eager, wary = (turns(clean, "--false-alarm-rate", rate) for rate in (0.45, 0.001))
     assert sum(turn.angry for turn in eager) > sum(turn.angry for turn in wary)
+
+
+@pytest.fixture
+def folder(call, tmp_path):
+    soundfile.write(tmp_path / "1 calm.flac", call[:36000], 8000)
+    (tmp_path / "2 angry.sln").write_bytes(encode(call, "s16le"))
+    (tmp_path / "3 broken.mp4").write_bytes(bytes(99))
+    (tmp_path / "=4 silent.alaw").write_bytes(encode(0 * call, "alaw"))
+    (tmp_path / "notes.txt").touch()
+    return tmp_path
+
+
+def test_a_folder_becomes_a_row_for_each_file_with_the_angriest_first(folder, call, monkeypatch):
+    monkeypatch.chdir(folder)
+    result = score("--csv", "--encoding", "mulaw", ".")
+    angry, calm, silent, broken = csv.DictReader(result.stdout.splitlines())
+    assert result.exit_code == 1
+    assert (angry["file"], angry["turns"], angry["escalated"]) == ("2 angry.sln", "6", "true")
+    assert 8 < float(angry["escalated_at_s"]) < float(angry["duration_s"])
+    assert float(angry["duration_s"]) == pytest.approx(len(call) / 8000, abs=0.01)
+    assert "as its name says" in angry["warning"]
+    assert (calm["turns_angry"], calm["escalated"], calm["escalated_at_s"]) == ("0", "false", "")
+    assert (silent["file"], "no speech found" in silent["warning"]) == ("'=4 silent.alaw", True)
+    assert (broken["turns"], "is damaged" in broken["error"]) == ("", True)
+    assert "passed over 1 that cannot be recordings: 1 .txt" in result.stderr
+    assert score("--csv", "--encoding", "mulaw", "--jobs", 1, ".").stdout == result.stdout
+
+
+def test_in_a_terminal_several_files_end_with_a_table_and_totals(folder):
+    screen, terminal = os.openpty()
+    subprocess.run([*ANGERLINE, "score", folder], env=environment(), stdout=terminal, check=False)
+    os.close(terminal)
+    *_, first, _, _, totals = os.read(screen, 4096).decode().splitlines()
+    os.close(screen)
+    assert first.endswith("2 angry.sln")
+    assert totals.startswith("Scored 3 of 4 files")
+
+
+def test_a_lower_level_escalates_sooner(clean):
+    def escalated_at_s(level):
+        (row,) = csv.DictReader(score("--csv", "--escalate-at", level, clean).stdout.splitlines())
+        return float(row["escalated_at_s"] or "inf")
+
+    assert escalated_at_s(0.05) < escalated_at_s(0.99)
+
+
+def test_an_option_given_twice_is_an_error(clean):
+    result = score(clean, "--channel", 0, "--channel=1")
+    assert (result.exit_code, "--channel was given twice" in result.stderr) == (2, True)
+
+
+def test_python_scores_a_file_or_an_array_at_any_rate(detector, call, clean, tmp_path):
+    wide = soxr.resample(call, 8000, 16000)
+    soundfile.write(tmp_path / "wide.wav", wide, 16000)
+    for events in (detector.score(wide, rate=16000), detector.score_file(tmp_path / "wide.wav")):
+        scored = [event for event in events if event.type == "turn.scored"]
+        assert probabilities(scored) == pytest.approx(probabilities(turns(clean)), abs=0.08)

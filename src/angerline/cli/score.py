@@ -9,7 +9,7 @@ import typer
 
 from angerline.cli import recordings
 from angerline.cli.model_options import BaseRate, EscalateAt, FalseAlarmRate, ModelFile
-from angerline.cli.output import report, warn
+from angerline.cli.output import note, report, warn
 from angerline.cli.recordings import Channel, Files, RawEncoding, RawRate
 from angerline.errors import InputError
 from angerline.text import printable
@@ -21,6 +21,7 @@ if TYPE_CHECKING:
 
 
 def score(
+    context: typer.Context,
     files: Files,
     as_csv: Annotated[
         bool, typer.Option("--csv", help="Print a row for each call, the angriest first.")
@@ -37,6 +38,33 @@ def score(
         int | None,
         typer.Option(min=1, help="How many files to score at once.", show_default="every core"),
     ] = None,
+    save: Annotated[
+        bool, typer.Option("--save", help="Keep the calls in the history, each under its own date.")
+    ] = False,
+    table: Annotated[
+        Path | None,
+        typer.Option(
+            "--details",
+            metavar="TABLE",
+            help="A CSV or .xlsx table that gives each file's channel and, for --save, its date, "
+            "call_id and parameters.",
+        ),
+    ] = None,
+    data_dir: Annotated[
+        Path | None,
+        typer.Option(
+            metavar="FOLDER",
+            envvar="ANGERLINE_DATA_DIR",
+            help="For --save: where the service keeps its history.",
+            show_default="your data folder",
+        ),
+    ] = None,
+    database_url: Annotated[
+        str | None,
+        typer.Option(
+            metavar="URL", envvar="ANGERLINE_DATABASE_URL", help="For --save: a PostgreSQL history."
+        ),
+    ] = None,
 ) -> None:
     """Find and score the turns of recordings, each as one call.
 
@@ -44,8 +72,13 @@ def score(
     """
     if as_csv and as_json:
         raise InputError("give --csv or --json, not both")
+    for name in ("data_dir", "database_url"):
+        source = context.get_parameter_source(name)
+        if not save and source and source.name == "COMMANDLINE":
+            raise InputError(f"--{name.replace('_', '-')} has no effect without --save")
     paths = recordings.find_files(files)
 
+    from angerline.batch.details import read_details
     from angerline.batch.ranking import ranked, row_of
     from angerline.batch.scoring import score_all
     from angerline.detector import Detector
@@ -53,13 +86,23 @@ def score(
     detector = Detector(
         model, base_rate=base_rate, false_alarm_rate=false_alarm_rate, escalate_at=escalate_at
     )
-    calls = (recordings.describe(path, channel, encoding, rate) for path in paths)
+    details = read_details(table, paths, warn) if table else {}
+    sides = {path: row.channel for path, row in details.items() if row.channel is not None}
+    calls = (recordings.describe(path, sides.get(path, channel), encoding, rate) for path in paths)
     rows = []
     with ExitStack() as stack:
+        if save:
+            from angerline.batch.saving import saver
+
+            keep = stack.enter_context(saver(data_dir, database_url, details, warn))
         outcomes = stack.enter_context(closing(score_all(detector, calls, _jobs(jobs, len(paths)))))
         for outcome in recordings.with_progress(outcomes, len(paths), prints=not as_csv):
             _show(outcome, as_csv, as_json)
             rows.append(row_of(outcome))
+            if save and not outcome.error:
+                keep(Path(str(outcome.recording.name)), outcome.events)
+    if save:
+        note(f"saved {sum(not row.error for row in rows):,} calls in the history")
     _conclude(ranked(rows), as_csv, as_json)
 
 

@@ -1,5 +1,8 @@
+import io
 import unicodedata
+from datetime import time, timedelta
 
+import openpyxl
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
@@ -47,6 +50,7 @@ SAVED_AS = {
     "windows": SEMICOLONS.replace("/", "\\").replace("\n", "\r\n").encode("cp1252"),
     "old mac": CLEAN.replace("\n", "\r"),
     "decomposed accents": unicodedata.normalize("NFD", CLEAN),
+    "clock times": CLEAN.replace("0.5", "0:00.5").replace(",3,", ",0:00:03,"),
     "exponents": CLEAN.replace("0.5", "5E-01"),
     "capitals": CLEAN.upper(),
     "spaces": CLEAN.replace(",", " , ").replace("\n", "\xa0\n"),
@@ -132,3 +136,34 @@ def test_any_slip_gives_a_corpus_or_a_message(load, position, lost, typed):
         assert "manifest.csv" in str(error) or "no turn" in str(error)
     else:
         assert all(clip.path.is_file() for clip in corpus.clips)
+
+
+@pytest.mark.parametrize(
+    ("cell", "shown_as", "seconds"),
+    [
+        (12.5, "General", 12.5),
+        ("1:02:03.5", "@", 3723.5),
+        (time(0, 7), "h:mm", 7),  # what Excel makes of a typed 0:07
+        (time(0, 0, 7), "h:mm:ss", 7),
+        (time(1, 2, 3, 500_000), "mm:ss.0", 3723.5),
+        (timedelta(seconds=67), "[h]:mm:ss", 67),
+    ],
+)
+def test_a_workbook_is_read_as_its_author_saw_it(load, cell, shown_as, seconds):
+    book = openpyxl.Workbook()
+    book.active.append(["Notes come first"])
+    sheet = book.create_sheet()
+    for row in (["Week 3"], [], ["File", "Label", "Speaker", "Channel", "Start"]):
+        sheet.append(row)
+    sheet.append(["wav/a.wav", True, 1001, 1.0, cell])
+    sheet["E4"].number_format = shown_as
+    book.save(file := io.BytesIO())
+    (clip,) = load(file.getvalue()).clips
+    assert (clip.angry, clip.speaker, clip.channel) == (True, "calls-1001", 1)
+    assert clip.start_s == seconds
+
+
+def test_an_end_with_no_start_is_pointed_out(load):
+    assert not load(CLEAN).doubts
+    (doubt,) = load(CLEAN.replace(",3,", ",,")).doubts
+    assert "row 3 has an end and no start" in doubt
