@@ -111,7 +111,7 @@ def _date(text: str) -> datetime:
     try:
         with warnings.catch_warnings(action="error"):  # such as for a zone that it does not know
             date, other = (
-                dateutil.parser.parse(text, default, dayfirst=day_first).astimezone(UTC)
+                dateutil.parser.parse(text, default=default, dayfirst=day_first).astimezone(UTC)
                 for default, day_first in zip(_DEFAULTS, orders, strict=True)
             )
     except (ValueError, ArithmeticError, Warning):
