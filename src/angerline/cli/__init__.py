@@ -1,5 +1,6 @@
 """The `angerline` command. Each subcommand imports its heavy libraries only when it runs."""
 
+import io
 import sys
 from typing import Annotated, Any
 
@@ -82,6 +83,9 @@ def _options(
 
 
 def main() -> None:
+    # Else a table that is sent to a file takes the locale's encoding, which may not fit its names.
+    if isinstance(sys.stdout, io.TextIOWrapper) and not sys.stdout.isatty():
+        sys.stdout.reconfigure(encoding="utf-8")
     try:
         app()
     except InputError as error:
