@@ -38,11 +38,11 @@ def _rows(bench: Bench) -> Iterator[tuple[str, str, float]]:
         for name in RECORDINGS_S:
             yield f"`{command}`", name, _seconds(command, f"{name}.wav")
     for count in FOLDER_FILES:
-        seconds, megabytes = _score_folder(count)
+        taken_s, megabytes = _score_folder(count)
         yield (
             "`score --csv`, on all cores",
             f"{count:,} files of 3 s, in {megabytes:.0f} MB",
-            seconds,
+            taken_s,
         )
 
     for command, *flags in (["evaluate"], ["train", "--output", "model.json"]):

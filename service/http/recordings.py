@@ -119,7 +119,7 @@ class _Wav(StreamingResponse):
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         # A client that stops reading must not hold its upload's memory for ever.
         with suppress(TimeoutError):
-            async with asyncio.timeout(UPLOAD_TIMEOUT_S):
+            async with asyncio.timeout(UPLOAD_TIMEOUT_S), scope["app"].state.uploads.playbacks:
                 await super().__call__(scope, receive, send)
 
 

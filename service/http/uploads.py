@@ -15,6 +15,7 @@ from angerline.service.worker import CLOSING_S, until
 
 UPLOAD_TIMEOUT_S = 300
 LARGEST_UPLOADS_AT_ONCE = 4
+PLAYBACKS_AT_ONCE = 16  # each keeps a decoder open for as long as its client takes to read
 
 Result = TypeVar("Result")
 
@@ -22,6 +23,7 @@ Result = TypeVar("Result")
 class Uploads:
     def __init__(self, detector: Detector, max_bytes: int) -> None:
         self.detector = detector
+        self.playbacks = asyncio.Semaphore(PLAYBACKS_AT_ONCE)
         self._max_bytes = max_bytes
         self._held_bytes = 0
         self._draining = False

@@ -8,6 +8,7 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from pathlib import Path
+from typing import cast
 
 import dateutil.parser
 
@@ -120,4 +121,4 @@ def _date(text: str) -> datetime:
         raise InputError(f"the date {text!r} could mean more than one day; {advice}")
     if not 1970 < date.year <= datetime.now(UTC).year + 1:
         raise InputError(f"the date {text!r} is in {date.year}; {advice}")
-    return date
+    return cast(datetime, date)
