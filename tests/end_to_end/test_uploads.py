@@ -70,7 +70,7 @@ async def test_an_upload_has_the_drain_time_to_finish(drain_s, status):
     with running_server(drain_s=drain_s) as server:
         port = httpx.URL(server.url).port
         reader, writer = await asyncio.open_connection("127.0.0.1", port)
-        headers = f"Host: here\r\nContent-Length: {len(data)}\r\nExpect: 100-continue"
+        headers = f"Host: localhost\r\nContent-Length: {len(data)}\r\nExpect: 100-continue"
         writer.write(f"POST /v1/score HTTP/1.1\r\n{headers}\r\n\r\n".encode())
         await reader.readuntil(b"\r\n\r\n")
         server.process.terminate()
