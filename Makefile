@@ -1,8 +1,9 @@
 PYTHON ?= python3
 CORPORA ?= ../shared/corpora
+TRAINING := crema-d emodb banglaser resd speechocean an4 arabic-words
 BIN := .venv/bin
 
-.PHONY: run demo test lint bench drills accuracy model
+.PHONY: run demo test lint bench drills accuracy model net
 
 run: .venv/installed  ## Serve on http://127.0.0.1:8000
 	$(BIN)/angerline serve
@@ -28,9 +29,14 @@ drills: .venv/installed-dev
 accuracy: .venv/installed-dev  ## Measure it into docs/model-card.md
 	$(BIN)/python -m load_tests.accuracy $(CORPORA)
 
-model: .venv/installed  ## Rebuild the shipped model
-	$(BIN)/angerline train $(addprefix $(CORPORA)/,crema-d emodb banglaser) \
-		--sounds $(CORPORA)/noise --output models/pretrained/default.json
+model: .venv/installed  ## Rebuild the shipped model around its net, or around a new NET
+	$(BIN)/angerline train $(addprefix $(CORPORA)/,$(TRAINING)) --sounds $(CORPORA)/noise \
+		$(if $(NET),--net $(NET)) --folds 5 --output models/pretrained/default.json
+
+net: .venv/installed-net  ## Train the net anew, and then the model
+	mkdir -p build
+	$(BIN)/python -m angerline.models.distillation $(CORPORA) build/net.json
+	$(MAKE) model NET=build/net.json
 
 $(BIN)/python:
 	$(PYTHON) -m venv .venv
@@ -41,6 +47,10 @@ $(BIN)/python:
 
 .venv/installed-dev: pyproject.toml | $(BIN)/python
 	$(BIN)/python -m pip install --quiet --editable '.[dev]'
+	touch $@ .venv/installed
+
+.venv/installed-net: pyproject.toml | $(BIN)/python
+	$(BIN)/python -m pip install --quiet --editable '.[net]'
 	touch $@ .venv/installed
 
 .venv/installed-bench: pyproject.toml | $(BIN)/python

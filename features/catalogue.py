@@ -8,6 +8,7 @@ from itertools import product
 
 import numpy as np
 
+from angerline.features.learned import net
 from angerline.features.turn import whole_turn
 from angerline.features.turn.contours import COLUMNS, CONTOURS
 from angerline.features.turn.statistics import (
@@ -77,6 +78,8 @@ FEATURE_NAMES = tuple(
     for name in _CATALOGUE
     if name.startswith(f"{group}.") and name not in _SATURATED + _REPEATED
 )
+# What a model can weigh. The learned features mean something only together with a model's own net.
+MODEL_FEATURE_NAMES = (*FEATURE_NAMES, *net.NAMES)
 
 
 def _computed_names() -> list[str]:

@@ -5,41 +5,37 @@ What is fair evidence is how a turn differs from the same caller's calm ones.
 """
 
 from collections.abc import Sequence
+from typing import NamedTuple
 
 from angerline.models.odds import sigmoid
 
 _MEMORY = 0.97  # of what was known, after each calm turn: a call of hours may change hands
 _LOUDER_DB = 12  # more than this says nothing more
-_SAME_SOURCE_DB = 20  # calm turns further apart are not one voice: the quieter is an echo
 
 
-class Baseline:
+class Baseline(NamedTuple):
     """A turn counts as far as it sounded calm, so anger from the start is not explained away."""
 
-    def __init__(self) -> None:
-        self._calm_turns = self._score = self._level_db = 0.0
+    calm_turns: float = 0.0
+    score: float = 0.0
+    level_db: float = 0.0
 
     def evidence(self, level_db: float) -> tuple[float, float, float]:
         """The caller's usual score, how much louder this turn is, and the trust put in both."""
-        louder = level_db - self._level_db
-        trust = self._calm_turns / (self._calm_turns + 1) if louder < _SAME_SOURCE_DB else 0.0
-        return trust * self._score, trust * min(max(louder / _LOUDER_DB, -1), 1), trust
+        louder = min(max((level_db - self.level_db) / _LOUDER_DB, -1), 1)
+        trust = self.calm_turns / (self.calm_turns + 1)
+        return trust * self.score, trust * louder, trust
 
     def shift(self, weights: Sequence[float], level_db: float) -> float:
         """What to add to a turn's own score."""
         return sum(w * x for w, x in zip(weights, self.evidence(level_db), strict=True))
 
-    def is_far_below(self, level_db: float) -> bool:
-        """Whether a sound is too far below the caller's calm voice to be that voice."""
-        return self._calm_turns > 1.5 and level_db < self._level_db - _SAME_SOURCE_DB
-
-    def learn(self, score: float, level_db: float) -> None:
+    def after(self, score: float, level_db: float) -> "Baseline":
         """`score` is the turn's own, without this baseline."""
-        if level_db - self._level_db >= _SAME_SOURCE_DB:
-            if score > 0:
-                return
-            self._calm_turns = 0.0
         calm = max(sigmoid(-score), 1e-9)
-        self._calm_turns = self._calm_turns * _MEMORY**calm + calm
-        self._score += (score - self._score) * calm / self._calm_turns
-        self._level_db += (level_db - self._level_db) * calm / self._calm_turns
+        turns = self.calm_turns * _MEMORY**calm + calm
+        return Baseline(
+            turns,
+            self.score + (score - self.score) * calm / turns,
+            self.level_db + (level_db - self.level_db) * calm / turns,
+        )

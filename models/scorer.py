@@ -2,11 +2,11 @@
 
 import numpy as np
 
-from angerline.features.catalogue import FEATURE_NAMES, GROUPS
+from angerline.features.catalogue import GROUPS, MODEL_FEATURE_NAMES
 from angerline.features.compiler import Floats
 from angerline.models.model_file import Z_LIMIT, Linear
 
-_COLUMN = {name: column for column, name in enumerate(FEATURE_NAMES)}
+_COLUMN = {name: column for column, name in enumerate(MODEL_FEATURE_NAMES)}
 
 
 def standardise(features: Floats, mean: Floats, scale: Floats) -> Floats:
@@ -16,7 +16,7 @@ def standardise(features: Floats, mean: Floats, scale: Floats) -> Floats:
 
 
 class Scorer:
-    """Each method takes the features of one turn, or a table of them."""
+    """`standardised` and `score` take the features of one turn, or a table of them."""
 
     def __init__(self, linear: Linear) -> None:
         self.bias = linear.bias
@@ -25,14 +25,16 @@ class Scorer:
         self._scale = np.array(linear.scale, np.float32)
         self._weights = np.array(linear.weights, np.float32)
         groups = [name.split(".")[0] for name in linear.features]
-        self._group_weights = np.equal.outer(GROUPS, groups) * self._weights
+        self._groups = list(dict.fromkeys([*GROUPS, *groups]))
+        self._group_weights = np.equal.outer(self._groups, groups) * self._weights
 
     def standardised(self, features: Floats) -> Floats:
         return standardise(features.take(self._columns, axis=-1), self._mean, self._scale)
 
-    def by_group(self, features: Floats) -> Floats:
-        """What each of GROUPS adds."""
-        return np.asarray(self.standardised(features) @ self._group_weights.T)
+    def contributions(self, features: Floats) -> dict[str, float]:
+        """What each group of one turn's features adds to its score, and then the bias."""
+        added = self._group_weights @ self.standardised(features)
+        return dict(zip(self._groups, added.tolist(), strict=True), bias=self.bias)
 
     def score(self, features: Floats) -> Floats:
         return np.asarray(self.standardised(features) @ self._weights + self.bias)

@@ -12,9 +12,7 @@ _FLATNESS = FEATURE_NAMES.index("spectrals.flatness.voiced.mean")
 _FLATTEST_TONE = 0.35
 
 
-def skip_reason(
-    speech: Speech, speechiness: float, angry: bool, far_below_caller: bool
-) -> SkipReason | None:
+def skip_reason(speech: Speech, speechiness: float, angry: bool) -> SkipReason | None:
     """`speechiness` is the margin of the speech model, and `angry` what the verdict would be."""
     if not speech.voiced_frames:
         return "no_speech"
@@ -22,6 +20,6 @@ def skip_reason(
         return "too_short"
     if speechiness < (_LEAST_FOR_ALARM if angry else _LEAST_FOR_CALM):
         return "tone" if speech.features[_FLATNESS] < _FLATTEST_TONE else "not_speech"
-    if far_below_caller or (angry and speech.level_db < _FAINTEST_ALARM_DB):
+    if angry and speech.level_db < _FAINTEST_ALARM_DB:
         return "faint"
     return None

@@ -43,7 +43,7 @@ def test_contributions_add_up_to_the_score(detector):
     turns = scored(detector.score(escalating_call()))
     assert len(turns) == 6
     for turn in turns:
-        assert set(turn.contributions) == {*GROUPS, "baseline", "bias"}
+        assert set(turn.contributions) == {*GROUPS, "learned", "baseline", "bias"}
         assert sum(turn.contributions.values()) == pytest.approx(turn.score, abs=1e-9)
         assert turn.probability == pytest.approx(1 / (1 + np.exp(-turn.score)))
     assert turns[0].contributions["baseline"] == 0

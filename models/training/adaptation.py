@@ -44,7 +44,7 @@ def recentre(model: Model, calls: Iterable[Iterable[Speech]], angry_share: float
         baseline = Baseline()
         for score, level_db in call:
             scores.append(score + shift + baseline.shift(file.baseline, level_db))
-            baseline.learn(score + shift, level_db)
+            baseline = baseline.after(score + shift, level_db)
     calm = np.sort(scores)[: max(round(len(scores) * (1 - angry_share)), 1)]
     return file.changed(
         f"Re-centred by {shift:+.2f} on {len(own)} unlabelled turns.",
@@ -98,5 +98,5 @@ def _own_scores(model: Model, call: Iterable[Speech]) -> Iterator[tuple[float, f
     """The score and the level of each turn that is speech."""
     for speech in call:
         speechiness = float(model.speech.score(speech.features))
-        if skip_reason(speech, speechiness, angry=False, far_below_caller=False) is None:
+        if skip_reason(speech, speechiness, angry=False) is None:
             yield float(model.anger.score(speech.features)), speech.level_db

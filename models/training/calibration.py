@@ -10,6 +10,7 @@ from scipy.special import expit
 
 from angerline.models.baseline import Baseline
 from angerline.models.evaluation.metrics import macro_f1
+from angerline.models.training.caller_fitting import fit_caller
 from angerline.models.training.dataset import Dataset
 from angerline.models.training.linear import rounded
 
@@ -54,6 +55,7 @@ def calibrate(margins: Numbers, data: Dataset, seed: int) -> Calibration:
         "threshold": rounded([threshold])[0],
         "calm_scores": quantiles(scores[calm]),
         "calm_own_score": rounded([slope * np.median(margins[calm]) + intercept])[0],
+        "caller": fit_caller(slope * margins + intercept, level_db, data, calls),
     }
     real = ~data.augmented
     return Calibration(
@@ -99,7 +101,7 @@ def _evidence(own: Numbers, level_db: Numbers, calls: list[list[int]]) -> Number
         baseline = Baseline()
         for row in call:
             evidence[row] = baseline.evidence(levels[row])
-            baseline.learn(scores[row], levels[row])
+            baseline = baseline.after(scores[row], levels[row])
     return evidence
 
 

@@ -16,12 +16,16 @@ from angerline.errors import InputError
 from angerline.features.compiler import Floats, source_digest
 from angerline.features.extraction import Speech, analyse_samples
 from angerline.features.frame_table import FRAMES_PER_SECOND
+from angerline.features.learned.net import Net
 from angerline.models.corpus.clip import Clip, speaker_groups
 from angerline.models.screening import FEWEST_VOICED_FRAMES
 from angerline.models.training import augmentation
 
 SESSION_CLIPS = 24
 CROPPED_SHARE = 0.3
+# Calm speech from other rooms and microphones prevents false alarms. At full weight it would also
+# teach that whatever is unlike the acted corpora is calm, and quiet anger would be missed.
+CALM_CORPUS_WEIGHT = 0.25
 
 
 @dataclass(frozen=True)
@@ -47,7 +51,11 @@ class Dataset:
     def weights(self) -> Floats:
         """Originals count double. A short piece of an angry turn may not sound angry at all."""
         certainty = np.where(self.angry & self.augmented, self.duration_s.clip(0.3, 1), 1)
-        return (certainty * np.where(self.augmented, 1, 2)).astype(np.float32)
+        weights = certainty * np.where(self.augmented, 1, 2)
+        with_anger = np.isin(self.corpus, np.unique(self.corpus[self.angry]))
+        if not self.angry[with_anger].all():  # otherwise the calm corpora are the only calm turns
+            weights[~with_anger] *= CALM_CORPUS_WEIGHT
+        return weights.astype(np.float32)
 
     def summary(self) -> str:
         corpora = ", ".join(sorted(set(self.corpus)))
@@ -63,22 +71,27 @@ def extract(
     seed: int = 0,
     cache: Path | None = None,
     noises: Sequence[Path] = (),
+    net: Net | None = None,
 ) -> Dataset:
     """Extract each clip as it is, and `copies` more times through random telephone lines.
 
-    Smaller corpora get more copies, by the square root of how much smaller they are.
+    Smaller corpora with anger get more copies, by the square root of how much smaller they are. With a
+    `net`, the learned features follow the papers'.
     """
     sizes = Counter(clip.corpus for clip in clips)
+    with_anger = {clip.corpus for clip in clips if clip.angry}
     groups = speaker_groups(clips, SESSION_CLIPS, seed)
     cached = Memory(cache, verbose=0).cache(_extract_group)
     code = source_digest(), [sha256(Path(f).read_bytes()).digest() for f in _SOURCES]
     jobs = []
     for number, group in enumerate(groups):
         members = [clips[index] for index in group]
-        count = round(copies * min(max(sizes.values()) / sizes[members[0].corpus], 16) ** 0.5)
+        corpus = members[0].corpus
+        scarcity = min(max(sizes.values()) / sizes[corpus], 16) if corpus in with_anger else 1
+        count = round(copies * scarcity**0.5)
         files = [*(clip.path for clip in members), *noises]
         stamps = [(file.stat().st_size, file.stat().st_mtime_ns) for file in files]
-        jobs.append(delayed(cached)(members, count, (seed, number), noises, (code, stamps)))
+        jobs.append(delayed(cached)(members, count, (seed, number), noises, net, (code, stamps)))
 
     rows = []
     results = Parallel(n_jobs=-1 if len(groups) > 8 else 1, return_as="generator")(jobs)
@@ -109,17 +122,22 @@ def _row(speech: Speech, clip: Clip, augmented: bool, session: int, index: int) 
 
 
 def _extract_group(
-    clips: list[Clip], copies: int, seed: tuple[int, int], noises: Sequence[Path], cache_key: object
+    clips: list[Clip],
+    copies: int,
+    seed: tuple[int, int],
+    noises: Sequence[Path],
+    net: Net | None,
+    cache_key: object,
 ) -> list[list[Speech]]:
     rng = np.random.default_rng(seed)
     recordings = [clip.read() for clip in clips]
     backgrounds = [augmentation.read_background(path) for path in noises if copies]
-    versions = [[analyse_samples(samples) for samples in recordings]]
+    versions = [[analyse_samples(samples, net) for samples in recordings]]
     for _ in range(copies):
         line = augmentation.Line.random(rng, backgrounds)
         turns = (
             augmentation.crop(samples, rng) if rng.random() < CROPPED_SHARE else samples
             for samples in recordings
         )
-        versions.append([analyse_samples(line.carry(turn, rng)) for turn in turns])
+        versions.append([analyse_samples(line.carry(turn, rng), net) for turn in turns])
     return versions

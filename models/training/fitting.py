@@ -6,10 +6,11 @@ from pathlib import Path
 import numpy as np
 from numpy.typing import NDArray
 
-from angerline.features.catalogue import FEATURE_NAMES
+from angerline.features.catalogue import MODEL_FEATURE_NAMES
+from angerline.errors import InputError
 from angerline.features.compiler import Floats
 from angerline.models.corpus.clip import Clip
-from angerline.models.model_file import SHIPPED, Linear, ModelFile
+from angerline.models.model_file import SHIPPED, Linear, ModelFile, StoredNet
 from angerline.models.training.calibration import calibrate
 from angerline.models.training.dataset import Dataset, extract
 from angerline.models.training.linear import Scaling
@@ -19,36 +20,50 @@ from angerline.models.training.svm import fit_svm
 from angerline.models.training.validation import Rows, check_enough, choose
 
 COPIES = 4
-FEATURE_COUNTS = 100, 300, 800, len(FEATURE_NAMES)
+FEATURE_COUNTS = 200, 800, len(MODEL_FEATURE_NAMES)
 # The SVM's cost C, times the total weight of the rows, which suits sets of any size.
-TOTAL_COSTS = 1.0, 3.0, 10.0
-_SOUNDS_FOR_EACH_ROW = 0.2
+TOTAL_COSTS = 1.5, 5.0
+_SOUNDS_FOR_EACH_ROW, _SOUND_WEIGHT = 0.15, 0.5
 _SPEECH_TOTAL_COST, _SPEECH_SHARE = 10.0, 0.6
+_ROWS_TO_RANK = 10_000  # more would change the ranking little, and take longer than the SVM does
 
 
 def train(
     clips: Sequence[Clip],
     sounds: Sequence[Path] = (),
     *,
+    net: StoredNet | None = None,
     copies: int = COPIES,
     folds: int = 10,
     seed: int = 0,
     cache: Path | None = None,
 ) -> ModelFile:
-    """Without `sounds` that are not speech, the shipped model's way of telling them is kept."""
-    data = extract(clips, copies, seed, cache, sounds)
+    """The shipped model lends its net, and without `sounds` its way of telling them from speech."""
+    if net and not sounds:
+        raise InputError("with a new net, speech must be told from other sounds anew: add --sounds")
+    shipped = ModelFile.load(SHIPPED)
+    net = net or shipped.net
+    served = net.unpack() if net else None
+    data = extract(clips, copies, seed, cache, sounds, served)
     check_enough(data)
     if not sounds:
-        return fit(data, data.features[:0], ModelFile.load(SHIPPED).speech, folds, seed)
-    return fit_with_sounds(data, sounds, folds, seed)
+        return fit(data, data.features[:0], shipped.speech, net, folds, seed)
+    others = sound_features(sounds, sounds_for(data), seed, served)
+    return fit(data, others, fit_speech(data, others), net, folds, seed)
 
 
-def fit_with_sounds(data: Dataset, sounds: Sequence[Path], folds: int, seed: int = 0) -> ModelFile:
-    others = sound_features(sounds, round(_SOUNDS_FOR_EACH_ROW * len(data)), seed)
-    return fit(data, others, fit_speech(data, others), folds, seed)
+def sounds_for(data: Dataset) -> int:
+    return round(_SOUNDS_FOR_EACH_ROW * len(data))
 
 
-def fit(data: Dataset, sounds: Floats, speech: Linear, folds: int = 10, seed: int = 0) -> ModelFile:
+def fit(
+    data: Dataset,
+    sounds: Floats,
+    speech: Linear,
+    net: StoredNet | None,
+    folds: int = 10,
+    seed: int = 0,
+) -> ModelFile:
     """`sounds` count as not angry, in case one of them ever passes for speech."""
 
     def trials(rows: Rows) -> Iterator[tuple[tuple[int, float], Floats]]:
@@ -66,11 +81,12 @@ def fit(data: Dataset, sounds: Floats, speech: Linear, folds: int = 10, seed: in
     slope, intercept = calibration.slope, calibration.intercept
     return ModelFile(
         history=[
-            f"Trained on {data.summary()}, with {count} features and "
+            f"Trained on {data.summary()}, with {len(columns)} features and "
             f"C {problem.c(total_cost):.2g}. {calibration.summary()}"
         ],
         anger=problem.scaling.linear(columns, slope * weights, slope * bias + intercept),
         speech=speech,
+        net=net,
         **calibration.fields,
     )
 
@@ -90,10 +106,11 @@ class _Problem:
 
     def __init__(self, data: Dataset, sounds: Floats) -> None:
         self.scaling = Scaling.of(data.features)
-        self._ranking = rank(information_gain_ratio(data.features, data.angry))
+        some = slice(None, None, -(-len(data) // _ROWS_TO_RANK))
+        self._ranking = rank(information_gain_ratio(data.features[some], data.angry[some]))
         self._table = self.scaling(np.concatenate((data.features, sounds)))
         self._angry = np.append(data.angry, np.zeros(len(sounds), bool))
-        self._weights = np.append(data.weights, np.ones(len(sounds), np.float32))
+        self._weights = np.append(data.weights, np.full(len(sounds), _SOUND_WEIGHT, np.float32))
 
     def c(self, total_cost: float) -> float:
         return total_cost / float(self._weights.sum())
@@ -103,7 +120,7 @@ class _Problem:
     ) -> Iterator[tuple[NDArray[np.intp], Floats, float]]:
         """The best `count` columns, their weights and the bias. Each fit starts from the last."""
         columns, fitted = np.sort(self._ranking[:count]), None
-        table = self._table.take(columns, axis=1)
+        table = self._table.take(columns, axis=1) if count < len(self._ranking) else self._table
         for total_cost in total_costs:
             fitted = fit_svm(table, self._angry, self.c(total_cost), self._weights, fitted)
             yield columns, *fitted

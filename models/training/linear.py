@@ -6,7 +6,7 @@ from typing import Self
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from angerline.features.catalogue import FEATURE_NAMES
+from angerline.features.catalogue import MODEL_FEATURE_NAMES
 from angerline.features.compiler import Floats
 from angerline.models.model_file import Linear
 from angerline.models.scorer import standardise
@@ -29,7 +29,7 @@ class Scaling:
     def linear(self, columns: NDArray[np.intp], weights: Floats, bias: float) -> Linear:
         """The model that gives these weights to these columns."""
         return Linear(
-            features=[FEATURE_NAMES[column] for column in columns],
+            features=[MODEL_FEATURE_NAMES[column] for column in columns],
             mean=rounded(self.mean[columns]),
             scale=rounded(self.scale[columns]),
             weights=rounded(weights),

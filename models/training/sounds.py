@@ -13,6 +13,7 @@ from tqdm import tqdm
 from angerline.features.audio.codecs import SAMPLE_RATE, Samples
 from angerline.features.compiler import Floats
 from angerline.features.extraction import analyse_samples
+from angerline.features.learned.net import Net
 from angerline.models.training.augmentation import Line, coloured_noise, read_background, rms
 
 Signal = NDArray[np.float64]
@@ -22,17 +23,17 @@ _KEYPAD_HZ = (697, 770, 852, 941), (1209, 1336, 1477, 1633)
 _PROGRESS_HZ = (350, 440), (440, 480), (480, 620), (400, 450), (425,), (1100,), (2100,)
 
 
-def sound_features(recordings: Sequence[Path], count: int, seed: int) -> Floats:
+def sound_features(recordings: Sequence[Path], count: int, seed: int, net: Net | None) -> Floats:
     """The features of about `count` random sounds, less those too unlike a voice to be scored."""
     batches = -(-count // _BATCH)
-    jobs = (delayed(_batch)(recordings, (seed, batch, 1)) for batch in range(batches))
+    jobs = (delayed(_batch)(recordings, (seed, batch, 1), net) for batch in range(batches))
     done = Parallel(n_jobs=-1 if batches > 4 else 1, return_as="generator")(jobs)
     return np.concatenate(list(tqdm(done, "Other sounds", batches, unit="batch", disable=None)))
 
 
-def _batch(paths: Sequence[Path], seed: tuple[int, ...]) -> Floats:
+def _batch(paths: Sequence[Path], seed: tuple[int, ...], net: Net | None) -> Floats:
     rng, recordings = np.random.default_rng(seed), [read_background(path) for path in paths]
-    heard = (analyse_samples(random_sound(rng, recordings)) for _ in range(_BATCH))
+    heard = (analyse_samples(random_sound(rng, recordings), net) for _ in range(_BATCH))
     return np.array([sound.features for sound in heard if sound.voiced_frames])
 
 

@@ -1,8 +1,11 @@
 """What a call's turns mean: each one's verdict, and the state that they build up together."""
 
-import json
+from collections import deque
 from collections.abc import Iterator
 from typing import Any
+
+import orjson
+from pydantic import TypeAdapter, ValidationError
 
 from angerline.events import (
     CallCalmed,
@@ -14,12 +17,19 @@ from angerline.events import (
     TurnScored,
     TurnSkipped,
 )
-from angerline.features.catalogue import GROUPS
 from angerline.features.segmentation import Turn
 from angerline.models.baseline import Baseline
-from angerline.models.escalation import Escalation
+from angerline.models.caller import Belief
 from angerline.models.model import Model
 from angerline.models.screening import skip_reason
+
+# A call calms at this share of the level at which it escalates, so that it does not flap.
+CALM_SHARE = 0.4
+# A baseline this far from the caller's level was learned from an echo, or before the gain changed.
+STALE_BASELINE_DB = 10
+# Hearing these again gives the belief back, in far less text than its table would take.
+REMEMBERED_TURNS = 32
+_MEMORY = TypeAdapter(tuple[bool, Baseline, int, list[tuple[float, float]]])
 
 
 class Verdicts:
@@ -27,20 +37,28 @@ class Verdicts:
         self, model: Model, started: CallStarted, escalate_at: float | None = None
     ) -> None:
         self.summary = CallSummary()
-        self._model, self._started, self._call_id = model, started, started.call_id
-        self._baseline, self._escalation = Baseline(), Escalation()
+        self._model, self._started = model, started
+        self._escalate_at = escalate_at or model.escalate_at
+        self._escalated = False
+        self._baseline, self._belief = Baseline(), Belief()
+        self._heard: deque[tuple[float, float]] = deque(maxlen=REMEMBERED_TURNS)
 
     def memory(self) -> str:
         """What has been learned of the caller, as short text for `recall`."""
-        return json.dumps([vars(self._baseline), vars(self._escalation)])
+        earlier = self._belief.turns - len(self._heard)
+        return orjson.dumps([self._escalated, [*self._baseline], earlier, [*self._heard]]).decode()
 
     def recall(self, memory: str, summary: CallSummary) -> None:
         """Go on from where another stream of the same call left off."""
         self.summary = summary.model_copy()
-        for part, fields in zip(
-            (self._baseline, self._escalation), json.loads(memory), strict=True
-        ):
-            vars(part).update(fields)
+        try:
+            self._escalated, self._baseline, earlier, heard = _MEMORY.validate_json(memory)
+        except ValidationError:  # from another release: the call goes on, and learns afresh
+            return
+        self._belief = Belief(turns=earlier)
+        self._heard.extend(heard)
+        for score, level_db in heard:
+            self._belief = self._belief.after(self._model.caller, score, level_db)
 
     def judge(
         self, turn: Turn, prompt: str | None = None, at_hangup: bool = False
@@ -50,54 +68,58 @@ class Verdicts:
             yield event
 
     def _events(self, turn: Turn, prompt: str | None, at_hangup: bool) -> Iterator[Event]:
-        model, summary, speech = self._model, self.summary, turn.speech
-        number = summary.turns_scored + summary.turns_skipped + 1
-        place: dict[str, Any] = {
-            "call_id": self._call_id,
-            "turn": number,
-            "start_s": turn.start_s,
-            "end_s": turn.end_s,
-            "prompt": prompt,
-        }
-        parts = dict(zip(GROUPS, model.anger.by_group(speech.features).tolist(), strict=True))
-        parts["bias"] = model.anger.bias
+        model, speech, started = self._model, turn.speech, self._started
+        number = self.summary.turns_scored + self.summary.turns_skipped + 1
+        about: dict[str, Any] = {"call_id": started.call_id, "turn": number, "prompt": prompt}
+        place = about | {"start_s": turn.start_s, "end_s": turn.end_s}
+
+        parts = model.anger.contributions(speech.features)
         own_score = sum(parts.values())
-        parts["baseline"] = self._baseline.shift(model.file.baseline, speech.level_db)
+        heard = round(own_score, 2), round(speech.level_db, 2)
+        belief = self._belief.after(model.caller, *heard)
+        baseline = self._baseline_for(belief, own_score)
+        parts["baseline"] = baseline.shift(model.file.baseline, speech.level_db)
         score = own_score + parts["baseline"]
         probability, angry = model.probability(score), score >= model.threshold
 
-        speechiness = float(model.speech.score(speech.features))
-        reason = skip_reason(
-            speech, speechiness, angry, self._baseline.is_far_below(speech.level_db)
-        )
+        unusable = skip_reason(speech, float(model.speech.score(speech.features)), angry)
+        reason = unusable or ("faint" if belief.echo > 0.5 else None)
         if not turn.final:
             if reason is None:
                 yield TurnInterim(**place, probability=probability, angry=angry)
             return
+        if not unusable:  # an echo too tells something: that this line has them
+            self._belief = belief
+            self._heard.append(heard)
         if reason is not None:
             yield TurnSkipped(**place, reason=reason)
             return
 
-        self._baseline.learn(own_score, speech.level_db)
-        changed = self._escalation.add(score - model.threshold)
-        level, escalated = self._escalation.level, self._escalation.escalated
+        self._baseline = baseline.after(own_score, speech.level_db)
         yield TurnScored(
             **place,
             probability=probability,
             angry=angry,
-            level=level,
+            level=belief.anger,
             score=score,
             contributions=parts,
             model=model.id,
         )
-        if changed:
-            change = CallEscalated if escalated else CallCalmed
-            yield change(
-                call_id=self._call_id,
-                turn=number,
-                level=level,
-                prompt=prompt,
-                platform=self._started.platform,
-                parameters=self._started.parameters,
+        limit = self._escalate_at * (CALM_SHARE if self._escalated else 1)
+        if (belief.anger >= limit) != self._escalated:
+            self._escalated = not self._escalated
+            yield (CallEscalated if self._escalated else CallCalmed)(
+                **about,
+                level=belief.anger,
+                platform=started.platform,
+                parameters=started.parameters,
                 at_hangup=at_hangup,
             )
+
+    def _baseline_for(self, belief: Belief, own_score: float) -> Baseline:
+        """An angry-sounding turn is never cause to drop a quieter baseline: it may be a shout."""
+        baseline, caller = self._baseline, self._model.caller
+        usual_db = belief.gain_db + caller.db_per_score * (baseline.score - caller.calm_score)
+        rise_db = usual_db - baseline.level_db
+        stale = rise_db < -STALE_BASELINE_DB or (rise_db > STALE_BASELINE_DB and own_score < 0)
+        return Baseline() if stale else baseline

@@ -1,3 +1,4 @@
+import numpy as np
 import pytest
 
 from angerline.models.baseline import Baseline
@@ -6,7 +7,7 @@ from angerline.models.baseline import Baseline
 def after(*turns):
     baseline = Baseline()
     for score, level_db in turns:
-        baseline.learn(score, level_db)
+        baseline = baseline.after(score, level_db)
     return baseline
 
 
@@ -21,12 +22,8 @@ def test_only_differences_in_level_count():
 
 
 def test_anger_from_the_start_is_not_taken_for_the_callers_usual_voice():
-    assert (
-        after(*[(4, -10)] * 4).evidence(-10)[2]
-        < 0.1
-        < 0.7
-        < after(*[(-4, -10)] * 4).evidence(-10)[2]
-    )
+    assert after(*[(4, -10)] * 4).evidence(-10)[2] < 0.1
+    assert after(*[(-4, -10)] * 4).evidence(-10)[2] > 0.7
 
 
 def test_angry_turns_leave_a_calm_baseline_in_place():
@@ -36,9 +33,8 @@ def test_angry_turns_leave_a_calm_baseline_in_place():
     )
 
 
-def test_an_echo_is_far_below_caller_by_the_caller_and_does_not_make_the_caller_seem_loud():
-    assert after((-3, -20), (-3, -22)).is_far_below(-48)
-    assert not after((-3, -20), (-3, -22)).is_far_below(-35)
-    echo_first = [(-3, -50), (-3, -50)]
-    assert after(*echo_first).evidence(-20) == (0, 0, 0)
-    assert after(*echo_first, (-3, -20)).evidence(-20)[1] == pytest.approx(0)
+def test_a_louder_turn_never_counts_for_less():
+    baseline = after((-3, -50), (-3, -50))
+    shifts = [baseline.shift((-0.3, 2, -1), level_db) for level_db in range(-70, 0)]
+    assert np.diff(shifts).min() >= 0
+    assert shifts[-1] > shifts[0]

@@ -27,7 +27,7 @@ def test_a_saved_model_comes_back_the_same_however_it_is_indented(tmp_path):
 @pytest.mark.parametrize(
     ("edit", "reason"),
     [
-        (lambda m: m.update(version=2), "format version 2"),
+        (lambda m: m.update(version=3), "format version 3"),
         (lambda m: m.update(version="1"), "not a whole number"),
         (lambda m: m.update(format="other"), "not an angerline model"),
         (lambda m: m.pop("threshold"), "threshold: Field required"),
@@ -36,6 +36,10 @@ def test_a_saved_model_comes_back_the_same_however_it_is_indented(tmp_path):
         (lambda m: m["anger"]["weights"].pop(), "differ in length"),
         (lambda m: m["anger"]["scale"].__setitem__(0, 0), "anger.scale.0"),
         (lambda m: m["anger"]["features"].__setitem__(0, "pitch.wobble"), "'pitch.wobble'"),
+        (lambda m: m.pop("net"), "holds no net"),
+        (lambda m: m["net"].pop("taps"), "net: .* arrays must be"),
+        (lambda m: m["net"].update(taps="AAAA" * 2), "taps must hold 3840 finite numbers"),
+        (lambda m: m["caller"].update(onset=1), "caller.onset"),
     ],
 )
 def test_a_damaged_or_mismatched_model_is_refused_with_the_reason(tmp_path, edit, reason):

@@ -15,5 +15,5 @@ def test_each_group_adds_its_own_features_and_an_outlier_counts_only_to_the_limi
     features = np.array([values.get(name, 99) for name in FEATURE_NAMES], np.float32)
     expected = dict.fromkeys(GROUPS, 0) | {"mfcc": 3 - 0.5, "pitch": 0.5 * Z_LIMIT}
     scorer = Scorer(linear)
-    assert dict(zip(GROUPS, scorer.by_group(features), strict=True)) == pytest.approx(expected)
+    assert scorer.contributions(features) == pytest.approx(expected | {"bias": -1})
     assert scorer.score(np.stack([features] * 2)) == pytest.approx([sum(expected.values()) - 1] * 2)

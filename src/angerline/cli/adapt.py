@@ -58,10 +58,14 @@ def adapt(
     if labelled:
         corpora = corpus_options.load(sources, label, merge, channel)
         clips = [clip for corpus in corpora for clip in corpus.clips]
-        adapted = refine(original, extract(clips, copies, seed, cache), folds, seed)
+        adapted = refine(
+            original, extract(clips, copies, seed, cache, net=original.net), folds, seed
+        )
     else:
         recordings = each_recording(sources, channel, encoding, rate, fail=False)
-        calls = ((turn.speech for turn in find_turns(samples)) for _, samples in recordings)
+        calls = (
+            (turn.speech for turn in find_turns(samples, original.net)) for _, samples in recordings
+        )
         adapted = recentre(original, calls, angry_share)
     model_options.save(adapted, output)
 

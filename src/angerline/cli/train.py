@@ -22,6 +22,15 @@ def train(
             show_default="keep what the shipped model knows of them",
         ),
     ] = None,
+    net: Annotated[
+        Path | None,
+        typer.Option(
+            metavar="FILE",
+            exists=True,
+            help="A net from `make net`, for the learned descriptors.",
+            show_default="the shipped model's",
+        ),
+    ] = None,
     label: LabelMap = None,
     merge: MergeRaters = "majority",
     channel: Channel = None,
@@ -39,9 +48,18 @@ def train(
     corpora = corpus_options.load(sources, label, merge, channel)
 
     from angerline.models.corpus.layouts import recordings_in
+    from angerline.models.model_file import StoredNet
     from angerline.models.training import fitting
 
     clips = [clip for corpus in corpora for clip in corpus.clips]
     others = recordings_in(sounds) if sounds else []
-    model = fitting.train(clips, others, copies=copies, folds=folds, seed=seed, cache=cache)
+    model = fitting.train(
+        clips,
+        others,
+        net=net and StoredNet.load(net),
+        copies=copies,
+        folds=folds,
+        seed=seed,
+        cache=cache,
+    )
     model_options.save(model, output)
