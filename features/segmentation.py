@@ -1,6 +1,6 @@
 """Cut a stream of samples into turns, by silence or when the client says so."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -183,8 +183,13 @@ def _joined(first: Turn, second: Turn) -> Turn:
 
 def find_turns(samples: Samples, net: Net | None = None) -> Iterator[Turn]:
     """The turns of a whole recording that have any voice in them."""
+    starts = range(0, len(samples), LONGEST_TURN)
+    return turns_in_blocks((samples[start : start + LONGEST_TURN] for start in starts), net)
+
+
+def turns_in_blocks(blocks: Iterable[Samples], net: Net | None = None) -> Iterator[Turn]:
+    """As `find_turns`, for a recording that comes a few seconds at a time."""
     turns = AutoTurns(silence=SAMPLE_RATE // 2, net=net)
-    for start in range(0, len(samples), LONGEST_TURN):
-        found = turns.add(samples[start : start + LONGEST_TURN])
-        yield from (turn for turn in found if turn.speech.voiced_frames)
+    for block in blocks:
+        yield from (turn for turn in turns.add(block) if turn.speech.voiced_frames)
     yield from (turn for turn in turns.end_turn() if turn.speech.voiced_frames)

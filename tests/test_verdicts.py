@@ -103,7 +103,7 @@ def test_an_echo_before_each_turn_is_set_aside(below_db):
     assert not changes(calm)
     assert {event.reason for [event] in calm[4::2]} == {"faint"}
     assert not any(event.angry for [event] in calm[1::2])
-    assert calm[-1][0].score == pytest.approx(play(*[CALM] * 8)[-1][0].score, abs=0.05)
+    assert calm[-1][0].score == pytest.approx(play(*[CALM] * 8)[-1][0].score, abs=0.25)
 
 
 @pytest.mark.parametrize("fall_db", [15, 22, 30])

@@ -75,8 +75,8 @@ def extract(
 ) -> Dataset:
     """Extract each clip as it is, and `copies` more times through random telephone lines.
 
-    Smaller corpora with anger get more copies, by the square root of how much smaller they are. With a
-    `net`, the learned features follow the papers'.
+    Smaller corpora with anger get more copies, by the square root of how much smaller they are.
+    With a `net`, the learned features follow the papers'.
     """
     sizes = Counter(clip.corpus for clip in clips)
     with_anger = {clip.corpus for clip in clips if clip.angry}

@@ -6,8 +6,8 @@ from pathlib import Path
 import numpy as np
 from numpy.typing import NDArray
 
-from angerline.features.catalogue import MODEL_FEATURE_NAMES
 from angerline.errors import InputError
+from angerline.features.catalogue import MODEL_FEATURE_NAMES
 from angerline.features.compiler import Floats
 from angerline.models.corpus.clip import Clip
 from angerline.models.model_file import SHIPPED, Linear, ModelFile, StoredNet
