@@ -13,11 +13,13 @@ from load_tests.page import PAGE, with_block
 
 BENCHMARKS = (
     *("extraction", "capacity", "workers", "neighbours", "subscribers"),
-    *("interfaces", "commands"),
+    *("interfaces", "commands", "siprec"),
 )
 PARTS = {
     **{name: f"load_tests.benchmarks.{name}" for name in BENCHMARKS},
+    **{name: f"load_tests.history.{name}" for name in ("sqlite", "postgresql")},
     "drills": "load_tests.drills.faults",
+    "webhooks": "load_tests.drills.webhooks",
     "memory": "load_tests.drills.memory",
 }
 

@@ -137,7 +137,9 @@ class Database:
             self._prepared = True
 
 
-def holds(connection: Connection, column: ColumnElement[bytes], part: bytes) -> ColumnElement[bool]:
+def holds(
+    connection: Connection, column: ColumnElement[bytes], part: bytes | ColumnElement[bytes]
+) -> ColumnElement[bool]:
     find = func.instr if connection.dialect.name == "sqlite" else func.pg_catalog.position
     return find(column, part) > 0
 

@@ -8,7 +8,7 @@ from functools import partial
 from typing import Any
 
 import msgspec
-from sqlalchemy import Connection, Table, bindparam, select
+from sqlalchemy import Connection, LargeBinary, Table, bindparam, select
 
 from angerline.events import (
     CallCalmed,
@@ -96,18 +96,30 @@ def save_call(database: Database, events: Sequence[Event]) -> None:
 
     It is dated by its `call.started`, but expires as if it had been made now.
     """
-    started = events[0]
-    assert isinstance(started, CallStarted)
-    call_id, started_us = printable(started.call_id), to_us(started.time)
-    origin = Origin(call_id, started_us, started.platform, started.parameters, now_us())
-    notes = [note for event in events if (note := note_of(event, origin))]
+    save_calls(database, [events])
+
+
+def save_calls(database: Database, recordings: Sequence[Sequence[Event]]) -> None:
+    """`save_call` for up to a few thousand, in one transaction."""
 
     def replace(connection: Connection) -> None:
-        alike = holds(connection, calls.c.tags, tags.pack([tags.of_platform(origin.platform)]))
-        same = alike | (calls.c.started_us == started_us)
-        connection.execute(calls.delete().where(calls.c.call_id == call_id, same))
+        alike = holds(connection, calls.c.tags, bindparam("platform", type_=LargeBinary))
+        same = (
+            calls.c.call_id == bindparam("id"),
+            alike | (calls.c.started_us == bindparam("start")),
+        )
+        connection.execute(calls.delete().where(*same), earlier)
         write_notes(connection, notes)
 
+    notes, earlier = [], []
+    for events in recordings:
+        started = events[0]
+        assert isinstance(started, CallStarted)
+        call_id, started_us = printable(started.call_id), to_us(started.time)
+        origin = Origin(call_id, started_us, started.platform, started.parameters, now_us())
+        notes += [note for event in events if (note := note_of(event, origin))]
+        platform = tags.pack([tags.of_platform(started.platform)])
+        earlier.append({"id": call_id, "start": started_us, "platform": platform})
     database.write(replace)
 
 

@@ -1,4 +1,5 @@
 import os
+import re
 from pathlib import Path
 
 import pytest
@@ -58,6 +59,21 @@ def test_a_short_key_is_refused_without_being_shown():
     with pytest.raises(InputError, match="16 characters") as refusal:
         read_settings(["--api-keys", "hunter2"])
     assert "hunter2" not in str(refusal.value)
+
+
+def test_a_list_may_be_given_in_pieces_but_one_value_only_once():
+    settings = read_settings(["--deny-parameters", "a,b", '--deny-parameters=["c"]'])
+    assert settings.deny_parameters == ["a", "b", "c"]
+    with pytest.raises(InputError, match="--port was given twice"):
+        read_settings(["--port", "1", "--port", "2"])
+
+
+def test_the_help_speaks_of_values_and_not_of_types(capsys):
+    with pytest.raises(SystemExit):
+        read_settings(["--help"])
+    text = capsys.readouterr().out
+    assert "--api-keys KEY,..." in text
+    assert not re.search(r"Secret|HttpUrl|\b(list\[|str\b|int\b|float\b|null\b|None\b)", text)
 
 
 def test_every_setting_is_documented():

@@ -2,10 +2,12 @@
 
 import signal
 import socket
+import tempfile
 import threading
 import time
 from collections.abc import Iterator
 from contextlib import suppress
+from datetime import UTC, datetime, timedelta
 from pathlib import Path
 from typing import Annotated
 
@@ -15,13 +17,19 @@ from angerline.cli.live import Speed, print_line
 from angerline.cli.model_options import ModelFile
 from angerline.cli.output import printable
 from angerline.cli.recordings import Channel, each_recording
-from angerline.features.audio.codecs import SAMPLE_RATE, Samples
+from angerline.features.audio.codecs import Samples
 
 HOST = "127.0.0.1"
 USUAL_PORT = 8000
+PAST_CALLS, PAST = 1000, timedelta(days=28)
+PROMPTS = {  # what each turn of a synthetic call answers
+    "synthetic-calm": ["welcome", "main_menu", "confirm_account", "anything_else"],
+    "synthetic-angry": ["welcome", "main_menu", "ask_account", *["repeat_account"] * 3],
+}
 
 
 def demo(
+    context: typer.Context,
     files: Annotated[
         list[Path] | None,
         typer.Argument(
@@ -39,9 +47,10 @@ def demo(
     from angerline.service.server import serve
     from angerline.service.settings import Settings
 
-    # This skips the ANGERLINE_* variables: a demo must not reach a deployment's Redis or webhooks.
+    folder = context.with_resource(tempfile.TemporaryDirectory())
+    # This skips the ANGERLINE_* variables: a demo must not reach a deployment's Redis or history.
     settings = Settings.model_construct(
-        port=_free_port(), model=model, drain_s=0, log_level="error"
+        port=_free_port(), model=model, data_dir=Path(folder), drain_s=0, log_level="error"
     )
     url = f"http://{HOST}:{settings.port}"
     failures: list[Exception] = []
@@ -51,7 +60,7 @@ def demo(
             _wait_for(url)
             typer.echo(f"The dashboard is at {url}/\n")
             for calls in _programme(files, channel):
-                _play(url, calls, speed)
+                _play(url, calls, speed, {} if files else PROMPTS)
             if stay:
                 typer.echo(f"\nStill serving {url}/. Press Ctrl+C to stop.")
                 return
@@ -60,10 +69,21 @@ def demo(
         signal.raise_signal(signal.SIGINT)
 
     typer.echo("Starting the service. The first start compiles its kernels, which takes a while.")
+    if not files:
+        _make_up_a_history(Path(folder))
     threading.Thread(target=present, daemon=True).start()
     serve(settings)  # on the main thread, which gets the signal that stops it
     if failures:
         raise failures[0]
+
+
+def _make_up_a_history(folder: Path) -> None:
+    from angerline.demo.past_calls import past_calls
+    from angerline.service.history.database import Database
+    from angerline.service.history.saving import save_calls
+
+    with Database.open(folder) as history:
+        save_calls(history, list(past_calls(PAST_CALLS, datetime.now(UTC) - PAST, PAST)))
 
 
 def _programme(files: list[Path] | None, channel: int | None) -> Iterator[dict[str, Samples]]:
@@ -71,10 +91,11 @@ def _programme(files: list[Path] | None, channel: int | None) -> Iterator[dict[s
     from angerline.demo.sample_call import calm_call, escalating_call
 
     if not files:
-        typer.echo("These two calls are synthetic. For real speech: angerline demo FILE...\n")
+        typer.echo("These two calls are synthetic. For real speech: angerline demo FILE...")
+        typer.echo(f"The history has {PAST_CALLS:,} made-up calls, and is deleted at the end.\n")
         yield {"synthetic-calm": calm_call(), "synthetic-angry": escalating_call()}
         return
-    for path, samples in each_recording(files, channel, None, SAMPLE_RATE):
+    for path, samples in each_recording(files, channel, None, None):
         yield {printable(path.name)[-100:]: samples}
 
 
@@ -96,17 +117,32 @@ def _free_port() -> int:
         return int(listener.getsockname()[1])
 
 
-def _play(url: str, calls: dict[str, Samples], speed: float) -> None:
+def _play(url: str, calls: dict[str, Samples], speed: float, prompts: dict[str, list[str]]) -> None:
     import asyncio
 
-    from angerline.client import ServiceError
+    from angerline.client import Client, ServiceError
     from angerline.client.platform_simulator import simulate
     from angerline.client.platforms import Twilio
+    from angerline.events import Event, EventsMissed
+
+    async def name_prompt(call_id: str, prompt: str) -> None:
+        with suppress(ServiceError):  # at full speed, the call may be over by now
+            await Client(url).set_prompt(call_id, prompt)
+
+    async def play(call_id: str) -> None:
+        """Like a dialogue manager, it names the next prompt when the caller has answered one."""
+        upcoming, requests = iter(prompts.get(call_id, ())), []
+
+        def on_event(event: Event | EventsMissed) -> None:
+            print_line(event)
+            if event.type in ("call.started", "turn.scored") and (prompt := next(upcoming, None)):
+                requests.append(asyncio.create_task(name_prompt(call_id, prompt)))
+
+        await simulate(url, Twilio(call_id), calls[call_id], on_event, speed=speed)
+        await asyncio.gather(*requests)
 
     async def all_at_once() -> None:
-        await asyncio.gather(
-            *(simulate(url, Twilio(name), calls[name], print_line, speed=speed) for name in calls)
-        )
+        await asyncio.gather(*map(play, calls))
 
     try:
         asyncio.run(all_at_once())

@@ -1,0 +1,1 @@
+"""The history with a million calls in it, in each database."""
