@@ -28,7 +28,7 @@ _CALM, _ANGRY = range(2)
 _OFFSETS = np.linspace(-3, 3, 13)  # in spreads
 _GAINS_DB = np.linspace(-50, 50, 41)  # from the call's first turn, so the line's gain drops out
 
-_ECHOING_LINES = 0.1
+_ECHOING_LINES = 0.15
 _ECHO_NEXT = np.array([0.002, 0.75, 0.1])  # for each state of the line
 _ECHO_BELOW_DB = 10, 45  # the caller's calm voice
 _GAIN_JUMP = 0.01  # for each turn, like the next
@@ -68,7 +68,7 @@ class CallerModel(BaseModel):
             angry_spread=1.3,
             offset_spread=0.9,
             db_per_score=1.1,
-            angry_db=4.0,
+            angry_db=2.4,
             level_spread_db=4.0,
         )
 

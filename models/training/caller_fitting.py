@@ -12,6 +12,8 @@ Numbers = NDArray[np.floating]
 FEWEST_TURNS = 30  # of each class, in calls of several turns; with fewer, spreads are mostly noise
 _T_SCALE = (1 - 2 / DEGREES_OF_FREEDOM) ** 0.5  # of Student's t, for a standard deviation of 1
 _LEAST_SPREAD, _LEAST_SPREAD_DB = 0.5, 3.0
+# On real lines, gain control and a first unrecognised echo make level weaker evidence than here.
+_LEVEL_TRUST = 0.6
 
 
 def fit_caller(
@@ -51,7 +53,7 @@ def fit_caller(
             "angry_spread": max(_T_SCALE * variance(own, several & angry) ** 0.5, _LEAST_SPREAD),
             "offset_spread": max(between, _LEAST_SPREAD**2) ** 0.5,
             "db_per_score": slopes[0],
-            "angry_db": slopes[1],
+            "angry_db": _LEVEL_TRUST * slopes[1],
             "level_spread_db": max(_T_SCALE * unexplained_db, _LEAST_SPREAD_DB),
         }
     numbers = dict(zip(fitted, rounded(list(fitted.values())), strict=True))

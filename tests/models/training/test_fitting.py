@@ -82,7 +82,7 @@ def test_the_caller_model_recovers_the_numbers_that_made_the_calls():
     fitted = fit_caller(scores, level_db, data, calls.tolist())
     assert (fitted.calm_score, fitted.angry_score) == pytest.approx((-3, 1), abs=0.1)
     assert fitted.offset_spread == pytest.approx(0.8, abs=0.1)
-    assert (fitted.db_per_score, fitted.angry_db) == pytest.approx((1.5, 3), abs=0.3)
+    assert (fitted.db_per_score, fitted.angry_db) == pytest.approx((1.5, 0.6 * 3), abs=0.3)
     assert fitted.level_spread_db == pytest.approx(5 * (2 / 3) ** 0.5, rel=0.05)
     assert 0.7 < fitted.calm_spread < 1.0 < 1.4 < fitted.angry_spread < 1.8
 
