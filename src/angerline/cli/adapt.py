@@ -5,12 +5,20 @@ from typing import Annotated
 
 import typer
 
-from angerline.cli import corpus_options, model_options
-from angerline.cli.corpus_options import Cache, Copies, Folds, LabelMap, MergeRaters, Seed
+from angerline.cli.options.corpus import (
+    Cache,
+    Copies,
+    Folds,
+    LabelMap,
+    MergeRaters,
+    Seed,
+    check_cache,
+    load_sources,
+)
+from angerline.cli.options.model import ModelFile, Output, check_output, save_model
+from angerline.cli.options.recordings import Channel, RawEncoding, RawRate, each_result
 from angerline.cli.output import warn
-from angerline.cli.recordings import Channel, RawEncoding, RawRate, each_recording
 from angerline.errors import InputError
-from angerline.features.audio.codecs import SAMPLE_RATE
 
 _WITH_LABELS = "label", "merge", "copies", "folds", "seed", "cache"
 _WITHOUT_LABELS = "angry_share", "encoding", "rate"
@@ -26,14 +34,14 @@ def adapt(
             show_default=False,
         ),
     ],
-    output: model_options.Output = Path("adapted.json"),
-    model: model_options.ModelFile = None,
+    output: Output = Path("adapted.json"),
+    model: ModelFile = None,
     angry_share: Annotated[
         float, typer.Option(min=0, max=0.5, help="The share of unlabelled turns that are angry.")
     ] = 0.04,
     channel: Channel = None,
     encoding: RawEncoding = None,
-    rate: RawRate = SAMPLE_RATE,
+    rate: RawRate = None,
     labelled: Annotated[
         bool, typer.Option("--labelled", help="Learn from labels, and recalibrate.")
     ] = False,
@@ -45,29 +53,33 @@ def adapt(
     cache: Cache = None,
 ) -> None:
     """Fit a model to your own lines: re-centre it on recordings, or refine it with labels."""
-    model_options.check_output(output, model)
+    check_output(output, model)
     _check_mode(context, sources, labelled)
-    corpus_options.check_cache(cache)
+    check_cache(cache)
 
-    from angerline.features.segmentation import find_turns
+    from angerline.features.segmentation import turns_in_blocks
     from angerline.models.model import Model
     from angerline.models.training.adaptation import recentre, refine
     from angerline.models.training.dataset import extract
 
     original = Model(model)
     if labelled:
-        corpora = corpus_options.load(sources, label, merge, channel)
+        corpora = load_sources(sources, label, merge, channel)
         clips = [clip for corpus in corpora for clip in corpus.clips]
         adapted = refine(
             original, extract(clips, copies, seed, cache, net=original.net), folds, seed
         )
     else:
-        recordings = each_recording(sources, channel, encoding, rate, fail=False)
-        calls = (
-            (turn.speech for turn in find_turns(samples, original.net)) for _, samples in recordings
+        found = each_result(
+            lambda recording: list(turns_in_blocks(recording.blocks(), original.net)),
+            sources,
+            channel,
+            encoding,
+            rate,
         )
+        calls = ((turn.speech for turn in turns) for _, turns in found)
         adapted = recentre(original, calls, angry_share)
-    model_options.save(adapted, output)
+    save_model(adapted, output)
 
 
 def _check_mode(context: typer.Context, sources: list[Path], labelled: bool) -> None:
@@ -80,7 +92,7 @@ def _check_mode(context: typer.Context, sources: list[Path], labelled: bool) -> 
     if labelled:
         return
     for source in sources:
-        if source.suffix.lower() in (".csv", ".tsv"):
+        if source.suffix.lower() in (".csv", ".tsv", ".xlsx"):
             raise InputError("to learn from the labels of a manifest, add --labelled")
-        if (source / "manifest.csv").exists() or (source / "angry").exists():
+        if any((source / name).exists() for name in ("manifest.csv", "manifest.xlsx", "angry")):
             warn(f"{source} has labels, which are used only with --labelled")

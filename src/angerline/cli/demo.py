@@ -14,9 +14,9 @@ from typing import Annotated
 import typer
 
 from angerline.cli.live import Speed, print_line
-from angerline.cli.model_options import ModelFile
+from angerline.cli.options.model import ModelFile
+from angerline.cli.options.recordings import Channel, each_recording
 from angerline.cli.output import printable
-from angerline.cli.recordings import Channel, each_recording
 from angerline.features.audio.codecs import Samples
 
 HOST = "127.0.0.1"

@@ -5,11 +5,10 @@ from typing import Annotated
 
 import typer
 
-from angerline.cli import corpus_options
-from angerline.cli.corpus_options import LabelMap, MergeRaters, Seed, Sources
-from angerline.cli.model_options import FalseAlarmRate, ModelFile
+from angerline.cli.options.corpus import LabelMap, MergeRaters, Seed, Sources, load_sources
+from angerline.cli.options.model import FalseAlarmRate, ModelFile
+from angerline.cli.options.recordings import Channel
 from angerline.cli.output import check_writable, printable, warn
-from angerline.cli.recordings import Channel
 
 
 def evaluate(
@@ -30,7 +29,7 @@ def evaluate(
     Each speaker's turns are streamed as calls through the same path as live audio.
     """
     check_writable(report, "a report", b"<title>Evaluation of")
-    corpora = corpus_options.load(sources, label, merge, channel)
+    corpora = load_sources(sources, label, merge, channel)
 
     import orjson
 

@@ -3,7 +3,7 @@
 import csv
 import sys
 
-from angerline.cli.recordings import Channel, Files, RawEncoding, RawRate, each_result
+from angerline.cli.options.recordings import Channel, Files, RawEncoding, RawRate, each_result
 from angerline.text import spreadsheet_text
 
 

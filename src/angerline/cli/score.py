@@ -8,10 +8,10 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from angerline.cli import recordings
-from angerline.cli.model_options import BaseRate, EscalateAt, FalseAlarmRate, ModelFile
+from angerline.cli.options import recordings
+from angerline.cli.options.model import BaseRate, EscalateAt, FalseAlarmRate, ModelFile
+from angerline.cli.options.recordings import Channel, Files, RawEncoding, RawRate
 from angerline.cli.output import note, report, warn
-from angerline.cli.recordings import Channel, Files, RawEncoding, RawRate
 from angerline.errors import InputError
 from angerline.text import printable
 

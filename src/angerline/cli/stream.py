@@ -6,7 +6,7 @@ from typing import Annotated, Literal, get_args
 import typer
 
 from angerline.cli.live import LOCAL_SERVICE, AsJson, Key, Speed, Url, print_json, print_line
-from angerline.cli.recordings import Channel, RawEncoding, RawRate, read_recording
+from angerline.cli.options.recordings import Channel, RawEncoding, RawRate, read_recording
 from angerline.errors import InputError
 
 PlatformName = Literal[

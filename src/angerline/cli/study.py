@@ -4,9 +4,8 @@ from typing import Annotated
 
 import typer
 
-from angerline.cli import corpus_options
-from angerline.cli.corpus_options import Folds, LabelMap, MergeRaters, Seed, Sources
-from angerline.cli.recordings import Channel
+from angerline.cli.options.corpus import Folds, LabelMap, MergeRaters, Seed, Sources, load_sources
+from angerline.cli.options.recordings import Channel
 
 
 def study(
@@ -22,7 +21,7 @@ def study(
 
     Repeats the experiments of Polzehl, Schmitt and Metze, and prints Markdown tables.
     """
-    corpora = corpus_options.load(sources, label, merge, channel)
+    corpora = load_sources(sources, label, merge, channel)
 
     import orjson
     from tqdm import tqdm

@@ -5,14 +5,24 @@ from typing import Annotated
 
 import typer
 
-from angerline.cli import corpus_options, model_options
-from angerline.cli.corpus_options import Cache, Copies, Folds, LabelMap, MergeRaters, Seed, Sources
-from angerline.cli.recordings import Channel
+from angerline.cli.options.corpus import (
+    Cache,
+    Copies,
+    Folds,
+    LabelMap,
+    MergeRaters,
+    Seed,
+    Sources,
+    check_cache,
+    load_sources,
+)
+from angerline.cli.options.model import Output, check_output, save_model
+from angerline.cli.options.recordings import Channel
 
 
 def train(
     sources: Sources,
-    output: model_options.Output = Path("model.json"),
+    output: Output = Path("model.json"),
     sounds: Annotated[
         Path | None,
         typer.Option(
@@ -43,9 +53,9 @@ def train(
 
     With only a few hundred turns, `angerline adapt --labelled` does a little better.
     """
-    model_options.check_output(output)
-    corpus_options.check_cache(cache)
-    corpora = corpus_options.load(sources, label, merge, channel)
+    check_output(output)
+    check_cache(cache)
+    corpora = load_sources(sources, label, merge, channel)
 
     from angerline.models.corpus.layouts import recordings_in
     from angerline.models.model_file import StoredNet
@@ -62,4 +72,4 @@ def train(
         seed=seed,
         cache=cache,
     )
-    model_options.save(model, output)
+    save_model(model, output)

@@ -49,7 +49,7 @@ def check_cache(cache: Path | None) -> None:
             raise InputError(f"cannot use {cache} as a folder: {error.strerror}") from None
 
 
-def load(
+def load_sources(
     sources: list[Path], label_map: list[str] | None, merge: Merge, channel: int | None
 ) -> "list[Corpus]":
     """Load the corpora, and say on stderr what each holds."""

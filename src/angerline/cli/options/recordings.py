@@ -100,7 +100,6 @@ def each_recording(
     channel: int | None,
     encoding: Encoding | None,
     rate: int | None,
-    fail: bool = True,
 ) -> Iterator[tuple[Path, Samples]]:
     return each_result(lambda recording: recording.read(), files, channel, encoding, rate)
 

@@ -38,7 +38,7 @@ def check_output(path: Path, original: Path | None = None) -> None:
         raise InputError(f"{path} is the model to start from; give --output another name")
 
 
-def save(model: "model_file.ModelFile", path: Path) -> None:
+def save_model(model: "model_file.ModelFile", path: Path) -> None:
     model.save(path)
     typer.echo(printable(model.history[-1]))
     command = f"angerline serve --model {shlex.quote(str(path))}"
