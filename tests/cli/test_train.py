@@ -107,8 +107,9 @@ def test_adapting_mends_a_shift_from_unlabelled_calls(rows, unseen, shifted, tmp
         turns = [np.pad(read_audio(row[0]), 4000) for row in rows[0] if row[1:] == ("calm", who)]
         soundfile.write(calls / f"{who}.flac", np.concatenate(turns), 8000)
     (calls / "broken.wav").write_bytes(b"RIFF")
-    model = made("adapt", calls, tmp_path / "adapted.json", "--model", shifted)
-    assert model.history[-1].startswith("Re-centred by -")
+    result = run("adapt", calls, "-o", tmp_path / "adapted.json", "--model", shifted)
+    assert (result.exit_code, "broken.wav is not readable" in result.stderr) == (1, True)
+    assert ModelFile.load(tmp_path / "adapted.json").history[-1].startswith("Re-centred by -")
     assert macro_f1(unseen, shifted) < 0.7 < 0.85 < macro_f1(unseen, tmp_path / "adapted.json")
     too_few = run("adapt", calls / "03.flac", "-o", tmp_path / "none.json")
     assert "50 are needed" in str(too_few.exception)
