@@ -15,8 +15,13 @@ def main() -> None:
     parser.add_argument("corpora", type=Path, help="holds a folder for each corpus")
     trials = held_out.train_all(parser.parse_args().corpora)
     for part in PARTS:
-        figures = part(trials)
-        CARD.write_text(with_block(CARD.read_text(), part.__name__, figures))
+        write(part.__name__, part(trials))
+
+
+def write(name: str, figures: str | dict[str, str]) -> None:
+    """A part gives its own block, or several by name."""
+    for block, text in (figures if isinstance(figures, dict) else {name: figures}).items():
+        CARD.write_text(with_block(CARD.read_text(), block, text))
 
 
 if __name__ == "__main__":

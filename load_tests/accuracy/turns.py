@@ -17,6 +17,7 @@ from angerline.models.evaluation import metrics
 from angerline.models.training import augmentation
 from angerline.models.training.calibration import CALL_TURNS
 from load_tests.accuracy.held_out import CORPORA, HeldOut, Trial
+from load_tests.accuracy.whole_calls import play
 from load_tests.page import table
 
 Change = Callable[[list[Samples]], list[Samples]]
@@ -44,10 +45,12 @@ class Results:
         rows = self.corpus == corpus
         return 100 * metrics.macro_f1(self.angry[rows], self.verdict[rows])
 
-    def figures(self, corpus: str) -> tuple[float, float, float]:
+    def figures(self, corpus: str) -> tuple[float, ...]:
         angry, stated = self.angry[self.corpus == corpus], self.probability[self.corpus == corpus]
         error = metrics.expected_calibration_error(angry, stated)
-        return self.macro_f1(corpus), metrics.auc(angry, stated), error
+        verdict = self.verdict[self.corpus == corpus]
+        found, false = verdict[angry].mean(), verdict[~angry].mean()
+        return self.macro_f1(corpus), metrics.auc(angry, stated), error, found, false
 
 
 def stream(trials: Sequence[Trial], change: Change = list) -> Results:
@@ -58,16 +61,34 @@ def stream(trials: Sequence[Trial], change: Change = list) -> Results:
     return Results.of([clip for trial in trials for clip in trial.clips], turns)
 
 
-def unheard(held_out: HeldOut) -> str:
-    def rows() -> Iterator[tuple[str, ...]]:
-        for kind, trials in ("Speakers", held_out.speakers), ("Corpus", held_out.corpus.values()):
-            results = stream(list(trials))
-            figures = {corpus: results.figures(corpus) for corpus in CORPORA}
-            figures["mean"] = tuple(np.mean(list(figures.values()), axis=0))
-            for name, (f1, auc, error) in figures.items():
-                yield kind, name, f"{f1:.1f}", f"{auc:.3f}", f"{error:.3f}"
+def found_by_the_service(trials: Sequence[Trial]) -> Results:
+    """With automatic endpointing. A clip that is cut into several turns gets the angriest."""
+    rng, clips, turns = np.random.default_rng(0), [], []
+    for trial in trials:
+        for call in speaker_groups(trial.clips, CALL_TURNS, 0):
+            clips += [trial.clips[index] for index in call]
+            played = play(trial.detector, [trial.audio[clip] for clip in clips[-len(call) :]], rng)
+            turns += [max(found, key=lambda turn: turn.score, default=None) for found in played]
+    return Results.of(clips, turns)
 
-    return table(("Left out of training", "Tested on", "Macro-F1", "AUC", "ECE"), rows())
+
+def unheard(held_out: HeldOut) -> str:
+    tests = (
+        ("New speakers", stream(held_out.speakers), CORPORA),
+        ("The same, with turns found", found_by_the_service(held_out.speakers), CORPORA),
+        ("A new corpus", stream(list(held_out.corpus.values())), tuple(held_out.corpus)),
+    )
+
+    def rows() -> Iterator[tuple[str, ...]]:
+        for kind, results, corpora in tests:
+            figures = {corpus: results.figures(corpus) for corpus in corpora}
+            figures["mean"] = tuple(np.mean(list(figures.values()), axis=0))
+            for name, (f1, auc, error, found, false) in figures.items():
+                cells = f"{f1:.1f}", f"{auc:.3f}", f"{found:.0%}", f"{false:.1%}", f"{error:.3f}"
+                yield kind, name, *cells
+
+    header = "Test", "Corpus", "Macro-F1", "AUC", "Anger found", "False alarms", "Calibration error"
+    return table(header, rows())
 
 
 def lines(held_out: HeldOut) -> str:

@@ -94,7 +94,9 @@ def extract(
         jobs.append(delayed(cached)(members, count, (seed, number), noises, net, (code, stamps)))
 
     rows = []
-    results = Parallel(n_jobs=-1 if len(groups) > 8 else 1, return_as="generator")(jobs)
+    results = Parallel(n_jobs=-1 if len(groups) > 8 else 1, return_as="generator", max_nbytes=None)(
+        jobs
+    )
     with tqdm(total=len(clips), desc="Extracting", unit="clip", disable=None) as progress:
         sessions = 0
         for group, versions in zip(groups, results, strict=True):

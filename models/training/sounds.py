@@ -27,7 +27,7 @@ def sound_features(recordings: Sequence[Path], count: int, seed: int, net: Net |
     """The features of about `count` random sounds, less those too unlike a voice to be scored."""
     batches = -(-count // _BATCH)
     jobs = (delayed(_batch)(recordings, (seed, batch, 1), net) for batch in range(batches))
-    done = Parallel(n_jobs=-1 if batches > 4 else 1, return_as="generator")(jobs)
+    done = Parallel(n_jobs=-1 if batches > 4 else 1, return_as="generator", max_nbytes=None)(jobs)
     return np.concatenate(list(tqdm(done, "Other sounds", batches, unit="batch", disable=None)))
 
 
