@@ -4,14 +4,19 @@ import csv
 import io
 import json
 import sqlite3
+import sys
 from contextlib import closing
 
+import psutil
 import pytest
 
+from angerline.service.history.database import Database
+from angerline.service.history.saving import save_calls
 from load_tests.receiver import receiving
 from load_tests.servers import running_postgres, running_server
 from tests.end_to_end import wire
 from tests.end_to_end.wire import END_CALL, open_turn, read
+from tests.service.history import made_up
 from tests.support import eventually, running_redis
 
 KEYS = {name: f"the-{name}-key-of-the-test" for name in ("api", "read", "review", "admin")}
@@ -111,6 +116,32 @@ async def test_a_locked_database_delays_no_verdict_and_catches_up(keyed):
     await eventually(lambda: keyed.health()["status"] == "ok")
     async with wire.http(keyed, headers=bearer("read")) as http:
         assert (await http.get("/v1/history/calls/while-locked")).json()["turns"] == events[1:-1]
+
+
+async def test_an_export_holds_every_page(keyed):
+    with Database.open(keyed.folder) as history:
+        save_calls(
+            history, [made_up.call(f"bulk-{number}", tenant="bulk") for number in range(250)]
+        )
+    async with wire.http(keyed, headers=bearer("read")) as http:
+        reply = await http.get("/v1/history/calls?search=bulk&format=csv")
+    rows = list(csv.DictReader(io.StringIO(reply.text)))
+    assert len(rows) == len({row["call_id"] for row in rows}) == 250
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="limits another process's files")
+async def test_a_full_disk_loses_nothing_that_can_wait(keyed):
+    process = psutil.Process(keyed.process.pid)
+    usual = process.rlimit(psutil.RLIMIT_FSIZE)
+    process.rlimit(psutil.RLIMIT_FSIZE, (0, usual[1]))
+    try:
+        events = await answer(keyed, "while-full", key="api")
+        await eventually(lambda: not keyed.health()["history"]["connected"])
+    finally:
+        process.rlimit(psutil.RLIMIT_FSIZE, usual)
+    await eventually(lambda: keyed.health()["status"] == "ok")
+    async with wire.http(keyed, headers=bearer("read")) as http:
+        assert (await http.get("/v1/history/calls/while-full")).json()["turns"] == events[1:-1]
 
 
 async def test_erasure_reaches_a_node_with_a_database_of_its_own_and_a_live_call():

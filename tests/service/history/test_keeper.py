@@ -1,0 +1,55 @@
+from datetime import UTC, datetime, timedelta
+
+import pytest
+
+from angerline.service.history import keeper
+from angerline.service.monitoring.stats import Stats
+from angerline.service.settings import Settings
+from tests.service.history.made_up import call, ids, state_of, stored, write
+from tests.support import eventually
+
+
+@pytest.fixture
+def stats():
+    return Stats()
+
+
+@pytest.fixture
+async def history(storage, stats):
+    history = keeper.History(Settings(**storage), stats)
+    yield history
+    await history.close()
+    history.database.engine.dispose()
+
+
+def record(history, events):
+    for event in events:
+        history.record(event, state_of(events[0]))
+
+
+async def test_the_queue_is_bounded_and_what_it_drops_is_counted(history, stats, monkeypatch):
+    monkeypatch.setattr(keeper, "MOST_WAITING", 3)
+    record(history, call("c", "a b c d", datetime.now(UTC) - timedelta(minutes=1)))
+    await history.start()
+    await history.catch_up(15)
+    assert [turn.prompt for turn in stored(history.database, "c").turns] == ["a", "b"]
+    assert stats.total("history_dropped") == 3
+
+
+async def test_an_event_that_cannot_be_written_holds_up_no_other(history, stats):
+    at = datetime.now(UTC) - timedelta(minutes=1)
+    state = state_of(call("bad", at=at)[0]).model_copy(update={"platform": "\ud800"})
+    record(history, call("before", at=at))
+    history.record(call("bad", at=at)[0], state)
+    record(history, call("after", at=at))
+    await history.start()
+    await history.catch_up(15)
+    assert sorted(ids(history.database)) == ["after", "before"]
+    assert (stats.total("history_dropped"), history.reachable) == (1, True)
+
+
+async def test_a_running_service_expires_old_calls(history):
+    now = datetime.now(UTC)
+    write(history.database, call("old", at=now - timedelta(days=31)), call("new", at=now))
+    await history.start()
+    await eventually(lambda: ids(history.database) == ["new"])
