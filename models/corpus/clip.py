@@ -27,6 +27,8 @@ class Entry:
     channel: int | None = None
     start_s: float | None = None
     end_s: float | None = None
+    sampling_weight: float | None = None
+    baseline_shift: float | None = None
 
 
 @dataclass(frozen=True)
@@ -43,6 +45,14 @@ class Clip:
     channel: int | None = None
     start_s: float | None = None
     end_s: float | None = None
+    # Only for a turn that was picked out of traffic. It stands for this many turns, or for none if
+    # someone chose it: then it may be learned from, but must stay out of every figure.
+    sampling_weight: float | None = None
+    baseline_shift: float | None = None  # what the earlier turns of its call added to its score
+
+    @property
+    def weight(self) -> float:
+        return 1.0 if self.sampling_weight is None else self.sampling_weight
 
     def read(self) -> Samples:
         return self.recording().read()

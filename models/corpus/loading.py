@@ -33,6 +33,8 @@ class Corpus:
         angry = sum(clip.angry for clip in self.clips)
         speakers = len({clip.speaker for clip in self.clips})
         text = f"{self.name}: {len(self.clips)} turns, {angry} angry, {speakers} speakers"
+        if chosen := sum(not clip.weight for clip in self.clips):
+            text += f"; {chosen} for training only"
         if self.left_out:
             text += "; left out " + ", ".join(f"{n} {why}" for why, n in self.left_out.items())
         if self.kappa is not None:
@@ -153,4 +155,6 @@ def _clip(entry: Entry, corpus: str, angry: bool, label: str) -> Clip:
         channel=entry.channel,
         start_s=entry.start_s,
         end_s=entry.end_s,
+        sampling_weight=entry.sampling_weight,
+        baseline_shift=entry.baseline_shift,
     )

@@ -22,9 +22,16 @@ _COLUMNS = {
     "channel": ("channel",),
     "start": ("start", "start_s", "start_sec", "start_seconds", "start_time"),
     "end": ("end", "end_s", "end_sec", "end_seconds", "end_time"),
+    "sampling_weight": ("sampling_weight",),
+    "baseline_shift": ("baseline_shift",),
 }
 _RATER_COLUMN = re.compile(r"rater_?\d+|label_?\d+|rater_(?!id$).+")
 _CLOCK = re.compile(r"(?:(\d{1,2}):(?=[0-5]?\d:))?(\d{1,4}):([0-5]\d(?:[.,]\d{1,9})?)")
+_EXAMPLES = {
+    "channel": "0 or 1",
+    "sampling_weight": "how many turns this one stands for, such as 12.5",
+    "baseline_shift": "a number, such as -0.25",
+}
 _GENDERS = {"female": "f", "woman": "f", "male": "m", "man": "m"}
 
 
@@ -79,6 +86,8 @@ def _entry(cells: dict[str, str], origin: str, files: "Files") -> Entry:
     start_s, end_s = (_seconds(row[name], name) for name in ("start", "end"))
     if end_s is not None and end_s <= (start_s or 0):
         raise InputError(f"the end, {end_s:g} s, is not after the start")
+    if "sampling_weight" in cells and not row["sampling_weight"]:
+        raise InputError("the sampling_weight is empty; write 0 for a turn that was not sampled")
     votes = {name: cell for name, cell in cells.items() if _RATER_COLUMN.fullmatch(name)}
     votes[_fold(row["rater"])] = row["label"]
     return Entry(
@@ -91,6 +100,8 @@ def _entry(cells: dict[str, str], origin: str, files: "Files") -> Entry:
         channel=read_channel(row["channel"]),
         start_s=start_s,
         end_s=end_s,
+        sampling_weight=_number(row["sampling_weight"], "sampling_weight"),
+        baseline_shift=_number(row["baseline_shift"], "baseline_shift", signed=True),
     )
 
 
@@ -108,11 +119,12 @@ def _seconds(cell: str, column: str) -> float | None:
     return round(3600 * hours + 60 * minutes + seconds, 6)
 
 
-def _number(cell: str, column: str) -> float | None:
+def _number(cell: str, column: str, signed: bool = False) -> float | None:
     if not cell:
         return None
-    if not re.fullmatch(r"\d{0,9}[.,]?\d{1,20}([eE][-+]?0?\d)?", cell):
-        example = "0 or 1" if column == "channel" else "seconds, such as 12.5, or 1:02.5"
+    digits = cell.removeprefix("-") if signed else cell
+    if not re.fullmatch(r"\d{0,9}[.,]?\d{1,20}([eE][-+]?[01]?\d)?", digits):
+        example = _EXAMPLES.get(column, "seconds, such as 12.5, or 1:02.5")
         raise InputError(f"cannot read the {column} {cell!r}; write {example}")
     return float(cell.replace(",", "."))
 
@@ -120,6 +132,8 @@ def _number(cell: str, column: str) -> float | None:
 def _pool(kept: Entry, repeat: Entry) -> None:
     if kept.speaker != repeat.speaker:
         raise InputError(f"the same turn has another speaker in {kept.origin}")
+    if kept.sampling_weight != repeat.sampling_weight:
+        raise InputError(f"the same turn has another sampling_weight in {kept.origin}")
     for rater, label in repeat.votes.items():
         if kept.votes.setdefault(rater, label) != label:
             raise InputError(
