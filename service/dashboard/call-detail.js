@@ -1,7 +1,7 @@
 // One call: its anger over time, and what drove the chosen turn.
 
 import { isLive, stateOf } from "./calls.js";
-import { byId, clock, counted, element, fromTemplate, percent, setBadge } from "./page.js";
+import { byId, clock, counted, element, fromTemplate, percent, setBadge } from "./shared/page.js";
 
 const DRIVERS = {
   pitch: "Pitch",

@@ -1,7 +1,7 @@
 // The list of calls. Rows are kept and patched, so that hundreds cost little and focus stays put.
 
 import { isLive, needsAttention, stateOf } from "./calls.js";
-import { byId, counted, fromTemplate, setBadge } from "./page.js";
+import { byId, counted, fromTemplate, setBadge } from "./shared/page.js";
 
 const VIEWS = { all: () => true, live: isLive, escalated: (call) => call.summary.escalated };
 const BARS = 20;

@@ -1,6 +1,6 @@
 // What the page knows of each call: a snapshot from the service, kept current by its events.
 
-import { getJson, openSocket } from "./service.js";
+import { getJson, openSocket } from "./shared/service.js";
 
 const ENDED_CALLS_KEPT = 100;
 const TURNS_KEPT = 60;

@@ -4,8 +4,9 @@ import { drawDetail } from "./call-detail.js";
 import { byUrgency, drawList } from "./call-list.js";
 import { Calls } from "./calls.js";
 import { placeCall } from "./own-call.js";
-import { ask, byId, setBadge, setNotice, sleep } from "./page.js";
-import { getJson, setKey } from "./service.js";
+import { ask, byId, setBadge, setNotice, sleep } from "./shared/page.js";
+import { getJson } from "./shared/service.js";
+import { askForKey } from "./shared/key-dialog.js";
 import { microphone, recording, sampleCall } from "./sources.js";
 import { drawTiles } from "./tiles.js";
 
@@ -36,13 +37,6 @@ function choose(id, turn = null) {
   draw(true);
 }
 
-async function askForKey(reason) {
-  if (byId("key-dialog").open) return;
-  byId("key-reason").textContent = reason;
-  if ((await ask(byId("key-dialog"))) === "save") setKey(byId("key").value.trim());
-  byId("key").value = "";
-}
-
 async function followCalls() {
   for (;;) {
     try {
@@ -53,7 +47,7 @@ async function followCalls() {
       feedProblem = refused ? "Needs a key" : "Reconnecting";
       if (refused) {
         calls.clear();
-        await askForKey(error.status === 401 ? "Enter a key that may read events. Only this tab keeps it." : error.message);
+        await askForKey(error.status === 401 ? "Enter a key that may read events. Only this tab keeps it." : error.message, "v1/calls?limit=1");
       }
     }
     await sleep(POLL_MS);
@@ -103,7 +97,7 @@ window.ondrop = (event) => {
   playFile(event.dataTransfer.files);
 };
 byId("change-key").onclick = async () => {
-  await askForKey("Only this tab keeps it. Leave it empty to forget it.");
+  await askForKey("Only this tab keeps it. Leave it empty to forget it.", "v1/calls?limit=1");
   calls.disconnect();
 };
 

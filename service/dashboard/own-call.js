@@ -1,7 +1,7 @@
 // A call that the visitor places from this page, over the native protocol.
 
-import { byId } from "./page.js";
-import { get, openSocket } from "./service.js";
+import { byId } from "./shared/page.js";
+import { request, openSocket } from "./shared/service.js";
 
 const INTERIM_MS = 500;
 const METER_RANGE_DB = 60;
@@ -39,7 +39,7 @@ export async function placeCall(source, onStart) {
   byId("playing").hidden = true;
 
   if (!opened) {
-    await get("ready"); // a page is not told why a socket was refused, but this says if it was load
+    await request("ready"); // a page is not told why a socket was refused, but this says if it was load
     throw new Error("the service refused the call; playing audio needs a key with the right to stream");
   }
   if (code !== 1000) throw new Error(reason || "the connection to the service was lost");

@@ -1,8 +1,8 @@
 // Audio that a visitor can play into the service. A source has a `name`, a `label` and a `rate`.
 // `start(send, finish)` begins passing on its samples in real time, and `stop()` releases it.
 
-import { ask, byId, element } from "./page.js";
-import { get } from "./service.js";
+import { ask, byId, element } from "./shared/page.js";
+import { request } from "./shared/service.js";
 
 const LINE_RATE = 8000;
 const HIGHEST_RATE = 48000;
@@ -10,7 +10,7 @@ const PACKET_MS = 50;
 const MAX_FILE_MB = 64;
 
 export async function sampleCall() {
-  const audio = await decode(await get("sample-call.wav"));
+  const audio = await decode(await request("sample-call.wav"));
   return playback("synthetic-sample", "Playing a synthetic voice", audio.getChannelData(0));
 }
 

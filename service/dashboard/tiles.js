@@ -1,7 +1,7 @@
 // The node's load and latency, each with its last minute.
 
 import { needsAttention } from "./calls.js";
-import { byId, counted, setNotice } from "./page.js";
+import { byId, counted, setNotice } from "./shared/page.js";
 
 const HISTORY = 60;
 

@@ -14,13 +14,15 @@ from angerline.demo.sample_call import escalating_call
 from angerline.features.audio.codecs import SAMPLE_RATE
 
 _HEADERS = {
-    "Content-Security-Policy": "default-src 'self'; base-uri 'none'; frame-ancestors 'none'",
+    "Content-Security-Policy": (
+        "default-src 'self'; media-src blob:; base-uri 'none'; frame-ancestors 'none'"
+    ),
     "X-Content-Type-Options": "nosniff",
     "Cache-Control": "no-cache",  # so that an upgrade cannot leave old and new scripts mixed
 }
 
 
-class _Files(StaticFiles):
+class PageFiles(StaticFiles):
     async def get_response(self, path: str, scope: Scope) -> Response:
         response = await super().get_response(path, scope)
         response.headers.update(_HEADERS)
@@ -43,4 +45,4 @@ def add_dashboard(app: FastAPI) -> None:
     """Call it last, since it takes every path that is left."""
     mimetypes.add_type("text/javascript", ".js")  # Windows may say otherwise, which blocks modules
     app.add_api_route("/sample-call.wav", sample_call, response_class=Response)
-    app.mount("/", _Files(directory=Path(__file__).parents[1] / "dashboard", html=True))
+    app.mount("/", PageFiles(directory=Path(__file__).parents[1] / "dashboard", html=True))

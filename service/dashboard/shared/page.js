@@ -4,23 +4,41 @@ export const byId = (id) => document.getElementById(id);
 
 export const fromTemplate = (id) => byId(id).content.firstElementChild.cloneNode(true);
 
-export const element = (tag, properties) => Object.assign(document.createElement(tag), properties);
+/** Children that are strings become text. */
+export function element(tag, properties, ...children) {
+  const made = Object.assign(document.createElement(tag), properties);
+  made.append(...children);
+  return made;
+}
 
+/** A length for a style. */
 export const percent = (share) => `${100 * share}%`;
 
-export const counted = (count, noun) => `${count.toLocaleString("en")} ${noun}${count === 1 ? "" : "s"}`;
+export const number = (count) => count.toLocaleString("en");
+
+export const counted = (count, noun) => `${number(count)} ${noun}${count === 1 ? "" : "s"}`;
 
 export function clock(seconds) {
   return `${Math.floor(seconds / 60)}:${String(Math.floor(seconds % 60)).padStart(2, "0")}`;
 }
 
+/** The service words its causes as clauses. */
+export const sentence = (text) => text.replace(/^./, (first) => first.toUpperCase()).replace(/[^.?!]$/, "$&.");
+
+/** Text that has not changed is left alone, so that it stays selected and is not read out again. */
+export function setText(node, text) {
+  if (node.textContent !== text) node.textContent = text;
+}
+
 export function setBadge(badge, [text, tone]) {
-  if (badge.textContent !== text) badge.textContent = text;
+  setText(badge, text);
   badge.className = `badge ${tone}`;
 }
 
+/** An empty text hides the notice. */
 export function setNotice(id, text) {
-  Object.assign(byId(id), { textContent: text, hidden: !text });
+  setText(byId(id), text);
+  byId(id).hidden = !text;
 }
 
 /** Show a dialog, and give the value of the button that closed it. */
