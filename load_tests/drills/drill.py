@@ -52,7 +52,8 @@ async def drill(
             if stalled:
                 await asyncio.wait([playing])
             async for event in subscription:
-                heard.append(Heard.of(vars(event), time.monotonic()))
+                if event.type != "events.missed":  # what it stands for is counted as lost
+                    heard.append(Heard.of(vars(event), time.monotonic()))
 
         with started(load) as running:
             playing = asyncio.wrap_future(running)

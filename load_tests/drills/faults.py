@@ -7,6 +7,7 @@ import time
 from angerline.features.audio.codecs import SAMPLE_RATE
 from angerline.service.settings import Settings
 from load_tests.bench import CALL_S, USUAL_CALLS, Bench, alone_on_a_core, service
+from load_tests.drills.chaos import run_chaos
 from load_tests.drills.drill import ENDED, Row, drill
 from load_tests.page import figure, table
 from load_tests.servers import running_redis
@@ -15,11 +16,12 @@ from load_tests.traffic.scripts import rehearse
 
 OUTAGE_S = 3
 DRAIN_S = 2
+SEED, ROUNDS = 1, 12
 PADDING = "note=" + "x" * 8000  # for each `call.started`, so that the sockets' buffers fill
 
 
 def run(bench: Bench) -> str:
-    drills = (_kill_a_node, _restart_redis, _stall, _drop_sockets, _sigterm, _overload)
+    drills = (_kill_a_node, _restart_redis, _stall, _drop_sockets, _sigterm, _overload, _mix)
     return table(
         ["Drill", "Events", "Lost", "Doubled", "Out of order", "Also"],
         (asyncio.run(each(bench)) for each in drills),
@@ -110,3 +112,10 @@ async def _overload(bench: Bench) -> Row:
         result = await drill(server.url, load)
     remark = f"{result.outcome.refused:,} of {offered:,} calls were refused; {result.latency}"
     return result.row("Offer twice the capacity", remark)
+
+
+async def _mix(bench: Bench) -> Row:
+    found = await run_chaos(SEED, ROUNDS)
+    remark = f"{found.told:,} more were reported as missed; seed {SEED}, with 8 calls at a time"
+    name = f"Mix {len(found.faults)} faults at random"
+    return name, found.events, found.lost, found.doubled, found.out_of_order, remark

@@ -57,3 +57,4 @@ async def relay_to(port: int) -> AsyncIterator[Relay]:
     finally:
         relay.cut()
         server.close()
+        await asyncio.sleep(0.05)  # for the copying tasks to see that their sockets are gone

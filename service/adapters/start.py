@@ -89,4 +89,6 @@ def _sorted_out(parameters: Mapping[str, Any]) -> tuple[dict[str, str], dict[str
         else:
             room -= len(name) + len(text)
             (withheld if looks_private(name, text) else public)[name] = text
+    if len(parameters) > MAX_PARAMETERS:
+        withheld["(the rest)"] = None
     return public, withheld

@@ -13,7 +13,7 @@ from angerline.events import CallEnded, CallStarted, CallSummary, Event
 from angerline.service.bus.calls import CallTable, KnownCall, with_field
 from angerline.service.bus.claims import Claim, Stream, resume
 from angerline.service.bus.entries import Change, Entry, Erasure, worker_of
-from angerline.service.bus.log import EventLog, Position, Record, format_id
+from angerline.service.bus.log import ORIGIN, EventLog, Position, Record, format_id
 from angerline.service.refusal import Refusal
 from angerline.service.settings import Settings
 
@@ -93,8 +93,8 @@ class Bus(ABC):
         if call_id in self._claims:
             return None
         known = self._latest(call_id)
-        if known and not (earlier := known.read_state()).is_over:
-            key, state, memory = known.key, resume(earlier, started), known.memory
+        if known and not known.is_over:
+            key, state, memory = known.key, resume(known.read_state(), started), known.memory
         else:
             key, memory = secrets.token_hex(8), ""
             state = CallState(
@@ -129,11 +129,16 @@ class Bus(ABC):
     def _latest(self, call_id: str) -> KnownCall | None:
         return self.calls.get(call_id)
 
-    def _deliver(self, position: Position, entry: Entry, own: bool) -> None:
+    def _deliver(
+        self, position: Position, entry: Entry, own: bool, first_tried: Position = ORIGIN
+    ) -> None:
         json = entry.body and _with_id(entry.body, position)
-        call = self.calls.update(entry, position[0] / 1000, json)
+        turns = [json] if json and entry.type in ("turn.scored", "turn.skipped") else []
+        call = self.calls.update(entry, position[0] / 1000, turns)
         if json:
-            record = Record(position, entry.call_id, entry.type, json, call.key, call.parameters)
+            record = Record(
+                position, entry.call_id, entry.type, json, call.key, call.parameters, first_tried
+            )
             self.log.append(record)
             if own:
                 self.on_published(record)

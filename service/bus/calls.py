@@ -2,14 +2,14 @@
 
 import time
 from collections import OrderedDict, deque
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from dataclasses import dataclass, field
 from itertools import chain, islice
 from typing import Literal
 
 import orjson
 
-from angerline.call_state import CallState
+from angerline.call_state import INTERRUPTIONS, CallState
 from angerline.service.bus.entries import Change, Entry
 
 RECENT_TURNS = 20
@@ -33,6 +33,7 @@ class KnownCall:
     memory: str = ""
     parameters: dict[str, str] = field(default_factory=dict)
     escalated: bool = False
+    is_over: bool = False  # it has ended, and not by an interruption
     turns: deque[str] = field(default_factory=lambda: deque(maxlen=MAX_TURNS))
     ended_at: float = 0.0
 
@@ -54,8 +55,8 @@ class CallTable:
         self._ended_turns = 0
         self._kept_s = kept_s
 
-    def update(self, entry: Entry, at: float, event: str = "") -> KnownCall:
-        """Take in a call's state, and the event that led to it."""
+    def update(self, entry: Entry, at: float, turns: Iterable[str] = ()) -> KnownCall:
+        """Take in a call's state, and any turns that led to it."""
         call_id, state = entry.call_id, orjson.loads(entry.state)
         call = self.live.get(call_id) or self._pop_ended(call_id)
         if call is None or call.key != entry.key:
@@ -63,8 +64,8 @@ class CallTable:
         if call.owner != entry.owner:  # otherwise its events go on sharing one dictionary
             call.owner, call.parameters = entry.owner, state["parameters"]
         call.state, call.memory, call.escalated = entry.state, entry.memory, state["escalated"]
-        if entry.type in ("turn.scored", "turn.skipped"):
-            call.turns.append(event)
+        call.is_over = state["reason"] not in (None, *INTERRUPTIONS)
+        call.turns.extend(turns)
         if state["status"] == "active":
             self.live[call_id] = call
         else:
@@ -77,9 +78,9 @@ class CallTable:
     def change_interrupted(self, call_id: str, change: Change) -> bool:
         """Have a change wait for a call's next stream, if the call is between two."""
         call = self._ended.get(call_id)
-        if call is None or (state := call.read_state()).is_over:
+        if call is None or call.is_over:
             return False
-        call.state = state.model_copy(update=change).model_dump_json()
+        call.state = call.read_state().model_copy(update=change).model_dump_json()
         return True
 
     def get(self, call_id: str) -> KnownCall | None:

@@ -34,6 +34,7 @@ class Claim:
     # Only Redis can turn a claim down, after the event.
     unread: deque[Entry] = field(default_factory=deque)  # entries not yet seen to be accepted
     accepted: bool = False
+    first_tried: str = ""  # an id just before its start was first turned down
     blind: bool = False  # made with no way to know whether the id was free
 
     def entry(self, event: Event | None = None) -> Entry:

@@ -16,6 +16,7 @@ class Entry(NamedTuple):
     owner: str = ""  # names the stream that the call is on: "<worker>:<token>"
     state: str = ""  # of the call, after the event
     memory: str = ""  # what another stream needs to go on scoring the call
+    first_tried: str = ""  # an id just before the first try, if it is sent again
 
 
 STATE = "state"  # the type of an entry that has a call's state and no event

@@ -31,6 +31,10 @@ def now() -> Position:
     return time.time_ns() // 1_000_000, 0
 
 
+def just_before(position: Position) -> Position:
+    return position[0], position[1] - 1
+
+
 def parse_id(text: str) -> Position:
     if not (match := _ID.fullmatch(text)):
         raise InputError("`after` must be the id of an event, or 0 for all that are kept")
@@ -53,6 +57,7 @@ class Record(NamedTuple):
     json: str = ""
     key: str = ""
     parameters: Mapping[str, str] = {}
+    first_tried: Position = ORIGIN  # another worker may have it under an earlier id, beyond this
 
 
 MISSED = Record(ORIGIN, type="events.missed", json=EventsMissed().model_dump_json())
@@ -80,6 +85,8 @@ class Subscription:
             and (not wanted.parameters or wanted.parameters.passes(record.parameters))
         )
         if passes:
+            if ORIGIN < record.first_tried < self.after:  # rather than give it twice
+                record = MISSED
             self._overflowed |= len(self._queue) == self._queue.maxlen
             self._queue.append(record)
         return passes
@@ -90,7 +97,8 @@ class Subscription:
         while not self._queue and not self.closed:
             self.wakeup.clear()
             try:
-                await asyncio.wait_for(self.wakeup.wait(), heartbeat_s)
+                async with asyncio.timeout(heartbeat_s):
+                    await self.wakeup.wait()
             except TimeoutError:
                 return [HEARTBEAT]
         records = [MISSED] if self._overflowed else []

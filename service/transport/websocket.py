@@ -189,7 +189,7 @@ class WebSocket(WSListener):
         if self._unanswered >= UNANSWERED_PINGS:
             self.on_silence()
         if not self._stream.is_closing():
-            self._unanswered += 1
+            self._unanswered += self._stream.is_reading()  # otherwise the silence is ours
             self._transport.send_ping()
             self._timer = asyncio.get_running_loop().call_later(PING_S, self._ping)
 

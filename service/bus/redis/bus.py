@@ -10,19 +10,19 @@ from dataclasses import replace
 from typing import Any
 
 import orjson
-from pydantic import TypeAdapter
 from redis.exceptions import RedisError
 
-from angerline.call_state import CallState
 from angerline.events import CallStarted
 from angerline.service.bus.base import NOT_LIVE
 from angerline.service.bus.calls import KnownCall
 from angerline.service.bus.claims import Claim, Stream
 from angerline.service.bus.entries import Change, Entry, Erasure, worker_of
 from angerline.service.bus.log import Position
+from angerline.service.bus.redis.kinds import ANSWER, BEAT, CHANGE, ERASE, GONE, HELLO
 from angerline.service.bus.redis.peers import HEARTBEAT_S, LEASE_S
-from angerline.service.bus.redis.replica import BEAT, GONE, HELLO, Replica
+from angerline.service.bus.redis.replica import Replica
 from angerline.service.bus.redis.stream import BATCH, Message, RedisStream, describe
+from angerline.service.bus.redis.traces import ERASURE, Traces
 from angerline.service.monitoring.stats import Stats
 from angerline.service.refusal import Refusal
 from angerline.service.settings import Settings
@@ -34,10 +34,6 @@ GATHER_S = 0.02
 RETRY_S = 0.25
 PATIENCE_S = 5  # for catching up at the start, and for publishing at the end
 ANSWER_S = LEASE_S + 3  # long enough to learn that a silent worker is dead
-
-# A request and its answers have the same token in `owner`.
-CHANGE, ERASE, ANSWER = "change", "erase", "answer"
-ERASURE = TypeAdapter(Erasure)
 
 Answers = dict[str, dict[str, Any]]  # by worker
 
@@ -88,7 +84,7 @@ class RedisBus(Replica):
             return call
         if own := self._own(call_id):
             return own
-        if in_doubt and not (call and call.read_state().is_over):
+        if in_doubt and not (call and call.is_over):
             raise self._unavailable("this node cannot know that call's state")
         return super().find(call_id)
 
@@ -116,7 +112,7 @@ class RedisBus(Replica):
                 return
             if self.connected and call_id not in self.calls.live:
                 call = self.calls.get(call_id)
-                if self.caught_up and (call is None or call.read_state().is_over):
+                if self.caught_up and (call is None or call.is_over):
                     raise Refusal(404, NOT_LIVE)
         raise self._unavailable("the call's node did not confirm the change")
 
@@ -161,7 +157,8 @@ class RedisBus(Replica):
             if claim.state.call_id == call_id:
                 known = self.calls.get(call_id)
                 call = known if known and known.key == claim.key else KnownCall(claim.key)
-                return replace(call, state=claim.state.model_dump_json(), memory=claim.memory)
+                state, is_over = claim.state.model_dump_json(), claim.state.is_over
+                return replace(call, state=state, memory=claim.memory, is_over=is_over)
         return None
 
     def _latest(self, call_id: str) -> KnownCall | None:
@@ -299,29 +296,8 @@ class RedisBus(Replica):
         self._spawn(finish())
 
     async def _sweep(self, erasure: Erasure, keys: set[str]) -> None:
-        """Delete the calls from Redis, and the request unless a stopped node has yet to read it."""
-        request = ERASURE.dump_json(erasure).decode()
-        call_ids: set[str] = set()
-
-        def is_erased(message: Message) -> bool:
-            entry = message.entry
-            if entry.type == BEAT:
-                return any(Entry(*e).key in keys for e in orjson.loads(entry.body).get("calls", ()))
-            if entry.type == ERASE:
-                return entry.body == request and not self._peers.absent
-            if entry.type == CHANGE:
-                return entry.call_id in call_ids or entry.call_id == erasure.call_id
-            if entry.state and entry.key not in keys:  # Redis may keep more than any log does
-                state = CallState.model_validate_json(entry.state)
-                if state.started_at < erasure.time and erasure.covers(
-                    entry.call_id, state.parameters
-                ):
-                    keys.add(entry.key)
-            if entry.key in keys:
-                call_ids.add(entry.call_id)
-            return entry.key in keys
-
-        await self._stream.delete(is_erased)
+        # A node that has stopped may yet have to read the request, and purge its own history.
+        await self._stream.delete(Traces(erasure, keys, with_request=not self._peers.absent).has)
 
 
 async def _until(condition: Callable[[], bool], timeout_s: float) -> bool:

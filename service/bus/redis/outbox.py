@@ -9,7 +9,7 @@ from angerline.call_state import CallState
 from angerline.events import CallStarted
 from angerline.service.bus.claims import Claim, resume
 from angerline.service.bus.entries import Entry
-from angerline.service.bus.log import MISSED
+from angerline.service.bus.log import MISSED, Position, format_id, just_before
 from angerline.service.bus.redis.peers import LEASE_S
 from angerline.service.monitoring.stats import Stats
 
@@ -44,7 +44,7 @@ class Outbox:
     def confirm(self, entry: Entry) -> None:
         """The entry was accepted. Any of its claim's from before it were lost by Redis."""
         if (claim := self.claims.get(entry.owner)) and entry in claim.unread:
-            claim.accepted = True
+            claim.accepted, claim.first_tried = True, ""
             while claim.unread.popleft() != entry:
                 pass
             if claim.state.status == "ended" and not claim.unread:
@@ -60,9 +60,10 @@ class Outbox:
                 claim.unread = deque([claim.entry()])
                 self.put(claim.unread[0])
 
-    def park(self, claim: Claim) -> None:
+    def park(self, claim: Claim, since: Position) -> None:
         """Another stream has the id, so readers ignore all that the claim has sent."""
         self.parked[claim] = time.monotonic()
+        claim.first_tried = claim.first_tried or format_id(just_before(since))
 
     def retry_parked(self, taken: Collection[str]) -> None:
         for claim in [claim for claim in self.parked if claim.state.call_id not in taken]:
@@ -85,7 +86,10 @@ class Outbox:
             going_on = resume(state, started).model_copy(update={"on_hold": state.on_hold})
             start = first._replace(type=started.type, body=started.to_json())
             claim.unread.appendleft(start._replace(state=going_on.model_dump_json()))
-        claim.unread = deque(entry._replace(owner=claim.owner) for entry in claim.unread)
+        claim.unread = deque(
+            entry._replace(owner=claim.owner, first_tried=claim.first_tried)
+            for entry in claim.unread
+        )
         for entry in claim.unread:
             self.put(entry)
 

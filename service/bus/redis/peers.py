@@ -30,10 +30,12 @@ class Peers(dict[str, Peer]):
         peer.present, peer.heard_at, peer.silent_s = True, time.monotonic(), 0.0
         return peer
 
-    def part(self, worker: str) -> None:
-        if (peer := self.get(worker)) and peer.present:
-            peer.present = peer.sure = False
-            self.absent += 1
+    def part(self, worker: str) -> bool:
+        """False if it was already known to have gone."""
+        peer = self.setdefault(worker, Peer())
+        is_news, peer.present, peer.sure = peer.present, False, False
+        self.absent += is_news
+        return is_news
 
     def present(self) -> set[str]:
         return {worker for worker, peer in self.items() if peer.present}

@@ -1,6 +1,7 @@
 """What each entry of the stream means. Workers that read the same entries reach the same state."""
 
 import logging
+from collections import OrderedDict
 from typing import Any
 
 import orjson
@@ -10,7 +11,8 @@ from angerline.events import CallEnded
 from angerline.service.bus.base import Bus, ending
 from angerline.service.bus.claims import Claim
 from angerline.service.bus.entries import STATE, Entry, worker_of
-from angerline.service.bus.log import MISSED, ORIGIN, EventLog, Position, Record
+from angerline.service.bus.log import MISSED, ORIGIN, EventLog, Position, Record, just_before
+from angerline.service.bus.redis.kinds import BEAT, BURIAL, GONE, HELLO, TAKEN
 from angerline.service.bus.redis.outbox import LOSS, Outbox
 from angerline.service.bus.redis.peers import Peers
 from angerline.service.bus.redis.stream import Message
@@ -19,13 +21,13 @@ from angerline.service.settings import Settings
 
 logger = logging.getLogger(__name__)
 
-HELLO = "hello"  # a worker's first entry
-BEAT = "beat"  # names the workers that its sender doubts, and lists its own calls if asked
-GONE = "gone"  # the worker in `owner` has stopped, or was found dead
-BURIAL = "burial"  # the end of a dead worker's call
-TAKEN = "taken"  # the stream in `owner` must give up, since the call is on another
+MAX_REMEMBERED = 20_000
 
-MAX_IGNORED = 20_000
+
+def _remember(recent: OrderedDict[Any, Any], key: object, value: object = None) -> None:
+    recent[key] = value
+    if len(recent) > MAX_REMEMBERED:
+        recent.popitem(last=False)
 
 
 class Replica(Bus):
@@ -34,7 +36,10 @@ class Replica(Bus):
         self.caught_up = False
         self._peers = Peers()
         self._outbox = Outbox(settings.kept_events, stats, self._new_owner)
-        self._ignored: dict[str, bool] = {}  # owners, and whether that is for good
+        self._ignored: OrderedDict[str, bool] = (
+            OrderedDict()
+        )  # owners, and whether that is for good
+        self._delivered: OrderedDict[int, None] = OrderedDict()  # the hashes of recent events
         self._asked_for_calls = False
         self._beat_is_due = True
 
@@ -66,6 +71,8 @@ class Replica(Bus):
         if message.number > expected:
             if self.caught_up:
                 self._missed(message.position)
+                if message.sender == self._worker:  # a node that starts later cannot see this gap
+                    self._outbox.put(LOSS)
             else:
                 self.log.lacks(message.previous)
         if message.sender == self._worker and not self.caught_up:
@@ -77,8 +84,7 @@ class Replica(Bus):
 
     def _missed(self, position: Position) -> None:
         """Tell subscribers that events were lost before `position`, and ask where calls stand."""
-        milliseconds, count = position
-        self.log.append(MISSED._replace(position=(milliseconds, count - 1)))
+        self.log.append(MISSED._replace(position=just_before(position)))
         self._compare_notes()
 
     def _apply(self, message: Message) -> None:
@@ -86,7 +92,7 @@ class Replica(Bus):
         if entry.type == BURIAL:
             self._on_burial(message)
         elif entry.state:
-            self._on_call(position, entry, own=message.sender == self._worker)
+            self._on_call(message, entry, own=message.sender == self._worker)
         elif entry.type == BEAT:
             self._on_beat(message)
         elif entry.type == HELLO:
@@ -94,7 +100,8 @@ class Replica(Bus):
         elif entry.type == LOSS.type:
             self._missed(position)
         elif entry.type == GONE:
-            self._peers.part(entry.owner)
+            if self._peers.part(entry.owner) and entry.body == LOSS.type:
+                self._missed(position)
             self._keep_only(entry.owner, [])
         elif entry.type == TAKEN and (claim := self._outbox.claims.get(entry.owner)):
             self._outbox.give_up(claim)
@@ -102,40 +109,45 @@ class Replica(Bus):
             if claim.state.status == "active":
                 claim.stream.refuse_as_duplicate()
 
-    def _on_call(self, position: Position, entry: Entry, own: bool) -> None:
+    def _on_call(self, message: Message, entry: Entry, own: bool) -> None:
         if entry.owner in self._ignored:
             return
         holder = self.calls.live.get(entry.call_id)
+        # A worker that has missed an end turns down its own start, and later sends it all again.
+        is_repeat = bool(entry.body) and hash(entry.body) in self._delivered
         if holder and holder.owner != entry.owner:
-            if entry.type == "call.started":
-                self._turn_down(entry, holder.owner)
+            replaces = is_repeat and worker_of(holder.owner) == message.sender
+            if entry.type == "call.started" and not replaces:
+                self._turn_down(message.position, entry, holder.owner)
                 return
             if entry.type == STATE:
-                self._stand_back(entry)
+                self._stand_back(message.position, entry)
                 return
             # Any other event shows that its sender was given the id, and that we missed an end.
-        self._deliver(position, entry, own)
+        news = entry._replace(body="") if is_repeat else entry
+        self._deliver(message.position, news, own, message.first_tried)
+        _remember(self._delivered, hash(entry.body))
         if own:
             self._outbox.confirm(entry)
         if entry.type == "call.ended":
             self._outbox.retry_parked(self.calls.live)
 
-    def _turn_down(self, start: Entry, holder: str) -> None:
+    def _turn_down(self, position: Position, start: Entry, holder: str) -> None:
         self._ignore(start.owner, for_good=False)
         if newcomer := self._outbox.claims.get(start.owner):
-            self._outbox.park(newcomer)
+            self._outbox.park(newcomer, position)
         claim = self._outbox.claims.get(holder)
         if claim and claim.state.status == "active":
             gave_way = claim.key == start.key and claim.stream.drop_if_silent()
             if not gave_way:
                 self._outbox.put(Entry(TAKEN, key=claim.key, owner=start.owner))
 
-    def _stand_back(self, state: Entry) -> None:
+    def _stand_back(self, position: Position, state: Entry) -> None:
         """Redis lost a stream's start, and its id has since gone to another."""
         claim = self._outbox.claims.get(state.owner)
         if claim and claim.state.status == "active" and claim not in self._outbox.parked:
             claim.blind = True
-            self._outbox.park(claim)
+            self._outbox.park(claim, position)
             self._compare_notes()
         else:
             self._outbox.confirm(state)
@@ -145,9 +157,7 @@ class Replica(Bus):
         self._beat_soon()
 
     def _ignore(self, owner: str, for_good: bool) -> None:
-        self._ignored[owner] = for_good
-        if len(self._ignored) > MAX_IGNORED:
-            del self._ignored[next(iter(self._ignored))]
+        _remember(self._ignored, owner, for_good)
 
     def _on_beat(self, message: Message) -> None:
         if not self.caught_up:
@@ -163,7 +173,7 @@ class Replica(Bus):
                 if self._ignored.get(entry.owner) is False:  # we alone turned it down
                     del self._ignored[entry.owner]
                     self._missed(message.position)
-                self._on_call(message.position, entry, own=False)
+                self._on_call(message, entry, own=False)
             peer = self._peers[message.sender]
             peer.sure = peer.met = True
         if message.sender == self._worker:
@@ -184,17 +194,16 @@ class Replica(Bus):
     def _bury(self, worker: str) -> None:
         """Several workers may do this at once. Only the first end of each call is accepted."""
         logger.warning("ending the calls of a worker that has died")
-        if not self._peers[worker].sure:  # it may have had calls that nobody heard of
-            self._outbox.put(LOSS)
+        may_have_had_events = not self._peers[worker].sure
         for call_id, call in self.calls.live.items():
             if worker_of(call.owner) == worker:
-                state = call.read_state()
+                may_have_had_events, state = True, call.read_state()
                 state.apply(ended := ending(state, "node_lost"))
                 event, after = ended.to_json(), state.model_dump_json()
                 self._outbox.put(
                     Entry(BURIAL, event, call_id, call.key, call.owner, after, call.memory)
                 )
-        self._outbox.put(Entry(GONE, owner=worker))
+        self._outbox.put(Entry(GONE, LOSS.type if may_have_had_events else "", owner=worker))
 
     def _on_burial(self, message: Message) -> None:
         entry, own = message.entry, message.sender == self._worker

@@ -23,7 +23,8 @@ BLOCK_MS = 1000
 # A heartbeat has the number of the entry before it, and replaces the writer's last heartbeat.
 APPEND = """
 local stream = KEYS[1]
-local sender, number, previous, floor, kept, old_beat, beat = unpack(ARGV, 1, 7)
+local sender, number, previous, floor, kept, old_beat, beat, first_tried = unpack(ARGV, 1, 8)
+if #redis.call('XRANGE', stream, old_beat, old_beat) == 1 then first_tried = '0' end
 local function parse(id)
     local ms, count = string.match(id, '(%d+)-(%d+)')
     return tonumber(ms), tonumber(count)
@@ -40,11 +41,12 @@ for i = 1, #info, 2 do
 end
 local function add(entry)
     count = count + 2
-    return redis.call('XADD', stream, 'MAXLEN', '~', kept, string.format('%.0f-%.0f', ms, count),
-        'from', string.format('%s %.0f %s', sender, number, previous), 'entry', entry)
+    local id = string.format('%.0f-%.0f', ms, count)
+    local from = string.format('%s %.0f %s %s', sender, number, previous, first_tried)
+    return redis.call('XADD', stream, 'MAXLEN', '~', kept, id, 'from', from, 'entry', entry)
 end
 number = tonumber(number)
-for i = 8, #ARGV do
+for i = 9, #ARGV do
     number = number + 1
     previous = add(ARGV[i])
 end
@@ -61,6 +63,7 @@ class Message(NamedTuple):
     sender: str
     number: int
     previous: Position  # of the sender's entry before this one
+    first_tried: Position  # of an earlier try that only some workers may have accepted
     entry: Entry
 
 
@@ -79,21 +82,25 @@ class RedisStream:
             raise InputError("--redis-url must look like redis://HOST:PORT/DATABASE") from None
         self.written = 0  # entries that Redis has acknowledged
         self._sender, self._limit = sender, limit
-        self._last_entry = self._last_beat = self._last_read = ORIGIN
+        self._last_entry = self._last_beat = self._last_read = self._first_tried = ORIGIN
 
     async def append(self, entries: Sequence[Entry], beat: Entry | None) -> None:
         """After a failure, call it with the same entries: readers drop any that they have."""
         floor = max(now(), self._last_read, self._last_entry, self._last_beat)
+        first_tried = self._first_tried
+        if entries and first_tried == ORIGIN:
+            self._first_tried = floor
         last_entry, last_beat = await self._redis.eval(
             APPEND,
             1,
             STREAM,
             *(self._sender, self.written, format_id(self._last_entry), format_id(floor)),
             *(self._limit, format_id(self._last_beat), orjson.dumps(tuple(beat)) if beat else ""),
+            format_id(first_tried),
             *(orjson.dumps(tuple(entry)) for entry in entries),
         )
         self.written += len(entries)
-        self._last_entry = parse_id(last_entry)
+        self._last_entry, self._first_tried = parse_id(last_entry), ORIGIN
         if last_beat:
             self._last_beat = parse_id(last_beat)
 
@@ -105,11 +112,11 @@ class RedisStream:
             self._last_read = messages[-1].position
         return messages
 
-    async def delete(self, chosen: Callable[[Message], bool]) -> None:
+    async def delete(self, chosen: Callable[[Entry], bool]) -> None:
         start = "-"
         while True:
             page = await self._redis.xrange(STREAM, start, count=BATCH)
-            if doomed := [raw[0] for raw in page if chosen(_message(*raw))]:
+            if doomed := [raw[0] for raw in page if chosen(_message(*raw).entry)]:
                 await self._redis.xdel(STREAM, *doomed)
             if len(page) < BATCH:
                 return
@@ -121,9 +128,12 @@ class RedisStream:
 
 
 def _message(message_id: str, fields: dict[str, str]) -> Message:
-    sender, number, previous = fields["from"].split()
+    sender, number, *positions = fields["from"].split()
+    previous, first_tried = map(parse_id, positions)
     entry = Entry(*orjson.loads(fields["entry"]))
-    return Message(parse_id(message_id), sender, int(number), parse_id(previous), entry)
+    if entry.first_tried:
+        first_tried = parse_id(entry.first_tried)
+    return Message(parse_id(message_id), sender, int(number), previous, first_tried, entry)
 
 
 def describe(error: Exception) -> str:

@@ -98,6 +98,20 @@ async def test_a_batch_whose_reply_was_lost_is_not_doubled(relay, on_redis):
     assert outline(await until_end(subscription)) == [STARTED, ENDED]
 
 
+async def test_nor_is_it_for_a_subscriber_who_changes_node_after_a_loss(admin, relay, on_redis):
+    writer, reader = await on_redis(relay.url), await on_redis()
+    there = reader.log.subscribe()
+    line = begin(writer, "a")
+    relay.loses_replies = True
+    [started] = await there.take()
+    relay.cut()
+    admin.flushall()
+    here = writer.log.subscribe(after=format_id(started.position))
+    relay.mend()
+    line.end()
+    assert set(outline(await until_end(here))) == {MISSED, ENDED}
+
+
 @pytest.mark.parametrize("noticed", [True, False], ids=["dropped", "gone silent"])
 async def test_a_call_that_moves_while_redis_is_away_goes_on(redis, relay, on_redis, noticed):
     old, new = await on_redis(relay.url), await on_redis()
@@ -134,6 +148,24 @@ async def test_two_nodes_that_each_think_the_other_has_an_id_settle_it(admin, re
     [winner] = (line for line in (first, second) if not line.refused)
     await winner.slowly([1])
     await eventually(lambda: state(old, "a", "turns") == state(new, "a", "turns") == [1])
+
+
+async def test_a_node_that_missed_an_end_doubles_no_event_of_the_next_stream(
+    admin, relay, on_redis
+):
+    other, parted = await on_redis(), await on_redis(relay.url)
+    subscription = other.log.subscribe()
+    first = begin(other, "a")
+    await eventually(lambda: parted.calls.get("a"))
+    await cut_off(relay, parted)
+    first.end("disconnected")
+    await eventually(lambda: not other.calls.live)
+    second = begin(parted, "a").turns([1])
+    admin.flushall()
+    relay.mend()
+    await second.slowly([2])
+    second.end()
+    assert outline(await until_end(subscription, 2)) == [STARTED, ENDED, STARTED, 1, 2, ENDED]
 
 
 async def test_ids_rise_although_redis_is_empty_and_the_clock_is_behind(
@@ -185,7 +217,7 @@ async def test_flushing_redis_again_and_again_ends_no_call(admin, on_redis):
     writer, reader = await on_redis(), await on_redis()
     subscription = reader.log.subscribe()
     line = begin(writer, "a")
-    await eventually(lambda: reader.calls.get("a"))
+    await eventually(lambda: reader.calls.get("a") and writer.calls.get("a"))
     for _ in range(8):
         admin.flushall()
         await asyncio.sleep(0.3)
@@ -204,12 +236,11 @@ async def test_a_node_that_was_taken_for_dead_resumes_its_calls(relay, on_redis)
     events = await until_end(subscription)
     relay.mend()
     await line.slowly([3])
-    await asyncio.sleep(1)
     relay.cut()  # and a second death is noticed as the first was
     events += await until_end(subscription)
     relay.mend()
-    assert outline(events) == [STARTED, 1, ENDED, STARTED, 2, 3, ENDED]
-    assert (events[2]["reason"], events[3]["resumed"]) == ("node_lost", True)
+    assert outline(events)[:8] == [STARTED, 1, ENDED, MISSED, STARTED, 2, 3, ENDED]
+    assert (events[2]["reason"], events[4]["resumed"]) == ("node_lost", True)
 
 
 @pytest.mark.parametrize(

@@ -1,0 +1,74 @@
+"""Unfinished calls, kept in a file so that they can go on after a lone node restarts."""
+
+import logging
+import os
+import time
+from collections.abc import Iterable
+from contextlib import suppress
+from pathlib import Path
+
+import orjson
+
+from angerline.call_state import CallState
+from angerline.service.bus.calls import CallTable
+from angerline.service.bus.entries import STATE, Entry
+
+logger = logging.getLogger(__name__)
+
+VERSION = 1
+
+Row = tuple[Entry, float, list[str]]  # a call's state, when it was last known, and its turns
+
+
+def unfinished(calls: CallTable, with_turns: bool) -> list[Row]:
+    now = time.time()
+    return [
+        (
+            Entry(STATE, "", call_id, call.key, call.owner, call.state, call.memory),
+            now if call_id in calls.live else call.ended_at,
+            list(call.turns) if with_turns else [],
+        )
+        for call_id, call in calls.newest()
+        if not call.is_over
+    ]
+
+
+class Handover:
+    """A node with nowhere to write goes without."""
+
+    def __init__(self, folder: Path, port: int, kept_s: float) -> None:
+        self._path = folder / f"unfinished-calls-{port}.jsonl"  # services may share a folder
+        self._kept_s = kept_s
+
+    def save(self, rows: list[Row]) -> None:
+        with suppress(OSError):
+            if not rows:
+                self._path.unlink()
+                return
+            self._path.parent.mkdir(0o700, parents=True, exist_ok=True)
+            draft = self._path.with_suffix(".draft")
+            with open(draft, "wb", opener=lambda path, flags: os.open(path, flags, 0o600)) as file:
+                for entry, at, turns in rows:
+                    file.write(orjson.dumps([VERSION, tuple(entry), at, turns]) + b"\n")
+            draft.replace(self._path)
+
+    def restore(self, calls: CallTable) -> None:
+        try:
+            for path in self._path.parent.glob("unfinished-calls-*"):
+                if path.stat().st_mtime < time.time() - self._kept_s:
+                    path.unlink()
+            for entry, at, turns in sorted(self._read(), key=lambda row: row[1]):
+                calls.update(entry, at, turns)
+        except OSError:
+            pass
+        except (ValueError, TypeError):
+            logger.warning("the unfinished calls cannot be read", extra={"path": str(self._path)})
+
+    def _read(self) -> Iterable[Row]:
+        for line in self._path.read_bytes().splitlines():
+            version, fields, at, turns = orjson.loads(line)
+            if version == VERSION:
+                entry = Entry(*fields)
+                state = CallState.model_validate_json(entry.state)
+                state.status, state.reason = "ended", state.reason or "node_lost"
+                yield entry._replace(state=state.model_dump_json()), at, turns
