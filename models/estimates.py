@@ -42,15 +42,18 @@ class Agreement:
     kappa: Estimate | None  # agreement beyond chance: 0 is none, and 1 is perfect
 
 
-def estimate(angry: ArrayLike, alarms: ArrayLike, chances: ArrayLike) -> Estimates:
+def estimate(
+    angry: ArrayLike, alarms: ArrayLike, chances: ArrayLike, least_chance: float = np.inf
+) -> Estimates:
     """From each labelled turn's label, the model's verdict, and its chance of being labelled.
 
     `angry` is 0 or 1, or 0.5 where the raters are split. Only the chances' proportions matter.
+    `least_chance` is that of any turn in the traffic, which a small sample may not include.
     """
     truth, alarm = np.asarray(angry, float), np.asarray(alarms, bool)
     weights = 1 / np.asarray(chances, float)
     anger, calm = weights * truth, weights * (1 - truth)
-    heaviest = weights.max(initial=0)
+    heaviest = weights.max(initial=1 / least_chance)
     an_alarm = weights[alarm].max(initial=0) or heaviest
     return Estimates(
         anger=_share(anger, calm, heaviest, heaviest),

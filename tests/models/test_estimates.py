@@ -36,8 +36,9 @@ def test_the_intervals_hold_with_little_anger_and_few_labels(labels, separation)
         given = [one for run in runs if (one := getattr(run, name))]
         assert np.mean([one.low <= truth <= one.high for one in given]) >= 0.94, name
         if labels == 1000:  # and they say something
-            assert np.mean([one.value for one in given]) == pytest.approx(truth, rel=0.05), name
-            assert np.mean([one.high - one.low for one in given]) < max(truth, 0.3 * truth**0.5)
+            values, widths = np.array([(one.value, one.high - one.low) for one in given]).T
+            assert values.mean() == pytest.approx(truth, rel=0.05), name
+            assert widths.mean() < 2 * np.ptp(np.quantile(values, [0.025, 0.975])), name
 
 
 def test_with_equal_chances_an_interval_is_the_exact_binomial_one():
