@@ -12,7 +12,7 @@ demo: .venv/installed  ## Serve, and play sample calls into the service
 	$(BIN)/angerline demo
 
 test: .venv/installed-dev
-	$(BIN)/pytest -n 2
+	$(BIN)/pytest -n 2 --dist loadfile
 
 lint: .venv/installed-dev
 	$(BIN)/ruff check .
