@@ -28,7 +28,7 @@ logger = logging.getLogger(__name__)
 MOST_WAITING = 100_000  # events, which is about 70 MB
 EVENTS_AT_ONCE = 250
 WRITE_EVERY_S = 0.1  # often, so that each batch holds Python's lock only briefly
-REST_S = 0.01  # between the steps of a long job, for live calls and other writers
+REST_S = 0.02  # between the steps of a long job, for live calls and other writers
 RETRY_S = 1
 CHECK_EVERY_S = 2
 EXPIRE_EVERY_S = 60
@@ -50,7 +50,7 @@ class History:
         self._stats = stats
         self._waiting: deque[Note] = deque()
         self._busy_since: float | None = None
-        self._writer, self._readers = Threads(1), Threads(2)
+        self._writer, self._readers = Threads(1), Threads(2, yielding=True)
         self._tasks: set[asyncio.Task[Any]] = set()
 
     @property
@@ -126,7 +126,7 @@ class History:
         erased = [(target.tag, target.erased_us)]
         self._waiting = deque(note for note in self._waiting if not is_erased(note.origin, erased))
         erasing = self._spawn(self._erase(target))
-        while not (await asyncio.wait([erasing], timeout=REST_S * 10))[0]:
+        while not (await asyncio.wait([erasing], timeout=WRITE_EVERY_S))[0]:
             stuck = self._busy_since and time.monotonic() - self._busy_since > READING_S
             if stuck or not self.reachable:
                 raise Refusal(503, "the history cannot be reached to erase from it; try again")

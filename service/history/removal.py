@@ -10,7 +10,8 @@ from angerline.service.history.database import holds
 from angerline.service.history.selection import Selection
 from angerline.service.history.tables import DAY_US, calls, erasures, now_us, outbox, prompts
 
-CALLS_AT_ONCE = 500
+CALLS_AT_ONCE = 100
+PROMPTS_AT_ONCE = 10_000
 ERASURES_KEPT_US = 2 * DAY_US  # longer than a call runs, or a write waits
 
 
@@ -63,7 +64,7 @@ def tidy(connection: Connection) -> None:
     """Forget old erasures, and the names of prompts that no call has any more."""
     connection.execute(erasures.delete().where(erasures.c.erased_us < now_us() - ERASURES_KEPT_US))
     unused = ~exists().where(tables.tags.c.tag == prompts.c.tag)
-    candidates = select(prompts.c.number).where(unused).limit(20 * CALLS_AT_ONCE)
+    candidates = select(prompts.c.number).where(unused).limit(PROMPTS_AT_ONCE)
     if numbers := connection.scalars(candidates.with_for_update(skip_locked=True)).all():
         # Asked again, since another node may have used one just before it was locked.
         connection.execute(prompts.delete().where(prompts.c.number.in_(numbers), unused))

@@ -5,7 +5,6 @@ import random
 from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from functools import partial
-from typing import Any
 
 import msgspec
 from sqlalchemy import Connection, LargeBinary, Table, bindparam, select
@@ -20,28 +19,27 @@ from angerline.events import (
     TurnSkipped,
 )
 from angerline.service.history import tables, tags, tally
+from angerline.service.history.bulk import Row, insert_rows, update_rows
 from angerline.service.history.database import Database, holds
 from angerline.service.history.tables import calls, erasures, now_us, prompts, to_us
 from angerline.text import printable
-
-Row = dict[str, Any]
 
 # Built once, since building a statement costs more than running it.
 _STORED = (
     select(calls)
     .where(calls.c.call_id.in_(bindparam("ids")))
-    .where(calls.c.started_us.in_(bindparam("starts")))
+    .where(calls.c.started_us >= bindparam("since"))
     .order_by(calls.c.key)
     .with_for_update()
 )
-_UPDATE = calls.update().where(calls.c.key == bindparam("stored_key"))
 _PROMPTS = (
     select(prompts.c.tag, prompts.c.number)
     .where(prompts.c.tag.in_(bindparam("tags")))
     .with_for_update(read=True, key_share=True)  # so that none is deleted as unused meanwhile
 )
 _ERASED = select(erasures).where(erasures.c.erased_us >= bindparam("since"))
-_INSERTS = {table: table.insert() for table in tables.metadata.sorted_tables}
+_COLUMNS = [str(column.name) for column in calls.columns]
+_PARENTS_FIRST = tables.metadata.sorted_tables
 
 
 class Origin(msgspec.Struct, gc=False):
@@ -126,9 +124,13 @@ def save_calls(database: Database, recordings: Sequence[Sequence[Event]]) -> Non
 def write_notes(connection: Connection, notes: Sequence[Note]) -> None:
     origins = {_identity(note.origin): note.origin for note in notes}
     ids, starts = zip(*origins, strict=True)
-    stored = connection.execute(_STORED, {"ids": ids, "starts": starts}).mappings()
+    stored = connection.execute(_STORED, {"ids": ids, "since": min(starts)}).all()
     new_rows: dict[Table, list[Row]] = defaultdict(list)
-    known = {(row.call_id, row.started_us): _Call(dict(row), new_rows) for row in stored}
+    known = {
+        identity: _Call(dict(zip(_COLUMNS, row, strict=True)), new_rows)
+        for row in stored
+        if (identity := (row.call_id, row.started_us)) in origins
+    }
     unknown = [origin for identity, origin in origins.items() if identity not in known]
     new = {_identity(each): _Call.start(each, new_rows) for each in not_erased(connection, unknown)}
 
@@ -139,11 +141,9 @@ def write_notes(connection: Connection, notes: Sequence[Note]) -> None:
             call.add(note, numbers[note.prompt] if note.prompt else tally.NO_PROMPT)
 
     new_rows[calls] = [call.row() for call in new.values()]
-    for table, insert in _INSERTS.items():
-        if new_rows[table]:
-            connection.execute(insert, new_rows[table])
-    if known:
-        connection.execute(_UPDATE, [call.changes() for call in known.values()])
+    for table in _PARENTS_FIRST:
+        insert_rows(connection, table, new_rows[table])
+    update_rows(connection, calls, {call.key: call.changes() for call in known.values()})
 
 
 def not_erased(connection: Connection, origins: Sequence[Origin]) -> list[Origin]:
@@ -172,7 +172,7 @@ def _prompt_numbers(connection: Connection, names: set[str]) -> dict[str, int]:
             numbers[wanted.pop(tag)] = number
         if wanted:
             rows = [{"tag": tag, "name": printable(wanted[tag])} for tag in sorted(wanted)]
-            connection.execute(_INSERTS[prompts], rows)
+            insert_rows(connection, prompts, rows)
     return numbers
 
 
@@ -180,6 +180,7 @@ class _Call:
     """A call's row while a batch changes it. Rows for the other tables go to `new_rows`."""
 
     def __init__(self, row: Row, new_rows: dict[Table, list[Row]]) -> None:
+        self.key: int = row["key"]
         self._row, self._new_rows = row, new_rows
         self._tags, self._tally = tags.unpack(row["tags"]), tally.unpack(row["tally"])
 
@@ -249,10 +250,9 @@ class _Call:
         }
 
     def changes(self) -> Row:
-        """The row less its indexed columns, which SQLite would index again."""
+        """The row less the columns that never change, which SQLite would index again."""
         row = self.row()
-        row["stored_key"] = row.pop("key")
-        del row["call_id"], row["started_us"], row["kept_from_us"]
+        del row["key"], row["call_id"], row["started_us"], row["kept_from_us"]
         return row
 
     def _tag(self, tag: int) -> None:
@@ -261,4 +261,4 @@ class _Call:
             self._insert(tables.tags, tag=tag)
 
     def _insert(self, table: Table, **row: object) -> None:
-        self._new_rows[table].append({"call": self._row["key"], **row})
+        self._new_rows[table].append({"call": self.key, **row})

@@ -9,8 +9,10 @@ import hashlib
 import json
 import struct
 from collections.abc import Collection, Mapping
+from functools import lru_cache
 
 
+@lru_cache(maxsize=1024)  # most are prompts and platforms, which recur
 def tag(*fact: str) -> int:
     digest = hashlib.blake2b(json.dumps(fact).encode(), digest_size=8).digest()
     return int.from_bytes(digest, signed=True)
