@@ -140,7 +140,8 @@ def _tallies(connection: Connection, selection: Selection) -> Iterator[NDArray[n
 def _anger(turns: int, angry: int, escalations: int) -> Anger:
     share = low = high = None
     if turns:
-        share, low, high = (round(float(x), 4) for x in (angry / turns, *_wilson(angry, turns)))
+        low, high = (round(float(end), 4) for end in _wilson(angry, turns))
+        share = round(angry / turns, 4)
     return Anger(
         turns=turns,
         turns_angry=angry,
