@@ -10,9 +10,9 @@ import psutil
 import pytest
 from websockets import InvalidStatus
 
+from load_tests.receiver import SECRET, receiving
 from load_tests.servers import ANGERLINE, environment, running_server
 from tests.end_to_end import wire
-from tests.end_to_end.receiver import SECRET, receiving
 from tests.end_to_end.wire import END_CALL, open_turn, read, types
 from tests.support import eventually, running_redis
 
