@@ -14,6 +14,7 @@ from angerline.features.learned.net import Net
 
 LONGEST_TURN = 15 * SAMPLE_RATE
 PRE_ROLL = 10 * HOP
+_KEPT_SILENCE = SAMPLE_RATE // 2
 _NO_SAMPLES = np.zeros(0, np.float32)
 _NEVER = 2**62
 
@@ -24,6 +25,22 @@ class Turn:
     end_s: float
     speech: Speech
     final: bool = True  # otherwise an early look at a turn that is still running
+    audio: Samples | None = None  # only if it was asked for, and at most `LONGEST_TURN`
+
+
+class _FramesAndAudio(Frames):
+    def __init__(self) -> None:
+        super().__init__()
+        self._blocks = [_NO_SAMPLES]
+
+    def add(self, samples: Samples) -> None:
+        super().add(samples)
+        self._blocks.append(samples.copy())
+
+    def audio(self, speech: Speech) -> Samples:
+        """Less any long silence before and after the speech."""
+        start = max(speech.first_frame * HOP - _KEPT_SILENCE, 0)
+        return np.concatenate(self._blocks)[start : speech.end_frame * HOP + _KEPT_SILENCE]
 
 
 def _turn(
@@ -33,7 +50,9 @@ def _turn(
     speech = analyse(frames, net)
     if end is None:
         end = start + min(speech.end_frame * HOP, frames.sample_count)
-    return Turn((start + speech.first_frame * HOP) / SAMPLE_RATE, end / SAMPLE_RATE, speech, final)
+    start += speech.first_frame * HOP
+    audio = frames.audio(speech) if final and isinstance(frames, _FramesAndAudio) else None
+    return Turn(start / SAMPLE_RATE, end / SAMPLE_RATE, speech, final, audio)
 
 
 class AutoTurns:
@@ -43,8 +62,15 @@ class AutoTurns:
     reach the frame kernel.
     """
 
-    def __init__(self, silence: int, interim: int | None = None, net: Net | None = None) -> None:
+    def __init__(
+        self,
+        silence: int,
+        interim: int | None = None,
+        net: Net | None = None,
+        with_audio: bool = False,
+    ) -> None:
         self._net = net
+        self._new_frames = _FramesAndAudio if with_audio else Frames
         self._silence, self._interim = silence // HOP * HOP, interim and interim // HOP * HOP
         self._endpointer = Endpointer()
         self._audio, self._audio_start = _NO_SAMPLES, 0  # what may yet become part of a turn
@@ -93,7 +119,8 @@ class AutoTurns:
             if self._frames is not None and start >= self._start + LONGEST_TURN:
                 yield from self.end_turn()
             if self._frames is None:
-                self._frames, self._start = Frames(), max(start - PRE_ROLL, self._sound_end)
+                self._frames = self._new_frames()
+                self._start = max(start - PRE_ROLL, self._sound_end)
                 self._next_interim = start + (self._interim or _NEVER)
                 self._forget(self._start)
             limit = self._start + LONGEST_TURN
@@ -123,11 +150,14 @@ class ManualTurns:
     To bound memory, a long one is analysed in pieces, whose features are averaged.
     """
 
-    def __init__(self, interim: int | None = None, net: Net | None = None) -> None:
+    def __init__(
+        self, interim: int | None = None, net: Net | None = None, with_audio: bool = False
+    ) -> None:
         self._net = net
+        self._new_frames = _FramesAndAudio if with_audio else Frames
         self._interim = interim or _NEVER
         self._position = 0
-        self._frames = Frames()
+        self._frames = self._new_frames()
         self._pieces: Turn | None = None
         self._next_interim = self._interim
 
@@ -138,7 +168,7 @@ class ManualTurns:
     def add(self, samples: Samples) -> Iterator[Turn]:
         while len(samples):
             if self._frames.sample_count == LONGEST_TURN:
-                self._pieces, self._frames = self._so_far(), Frames()
+                self._pieces, self._frames = self._so_far(), self._new_frames()
             room = min(
                 LONGEST_TURN - self._frames.sample_count, self._next_interim - self._position
             )
@@ -151,7 +181,7 @@ class ManualTurns:
 
     def end_turn(self) -> Iterator[Turn]:
         turn = self._so_far()
-        self._frames, self._pieces = Frames(), None
+        self._frames, self._pieces = self._new_frames(), None
         self._next_interim = self._position + self._interim
         yield turn
 
@@ -166,7 +196,7 @@ class ManualTurns:
 
 
 def _joined(first: Turn, second: Turn) -> Turn:
-    """Two pieces as one turn, each weighted by how much voice it holds."""
+    """Two pieces as one turn, each weighted by how much voice it holds. One gives the audio."""
     a, b = first.speech, second.speech
     if not a.voiced_frames or not b.voiced_frames:
         return second if b.voiced_frames else first
@@ -178,7 +208,7 @@ def _joined(first: Turn, second: Turn) -> Turn:
         voiced_frames=voiced,
         level_db=a.level_db + share * (b.level_db - a.level_db),
     )
-    return Turn(first.start_s, second.end_s, speech)
+    return Turn(first.start_s, second.end_s, speech, audio=(second if share > 0.5 else first).audio)
 
 
 def find_turns(samples: Samples, net: Net | None = None) -> Iterator[Turn]:

@@ -10,7 +10,6 @@ from dataclasses import dataclass
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
-from scipy.special import betaincinv
 
 _TAIL = 0.025
 
@@ -93,6 +92,8 @@ def _share(part: Floats, rest: Floats, unseen_part: float, unseen_rest: float) -
 
 def _lowest(part: Floats, rest: Floats) -> float:
     """Each sum of weights is taken as a gamma variable with the same mean and variance."""
+    from scipy.special import betaincinv  # which would slow the service's start
+
     if not part.any():
         return 0.0
     part_scale, rest_scale = part @ part / part.sum(), rest @ rest / rest.sum()

@@ -8,6 +8,8 @@ the chance of passing all three is known. This is priority sampling (Duffield, L
 
 import math
 
+DEFAULT_MEGABYTES = 250  # of kept audio: over 10,000 turns, which is more than people will label
+MOST_MEGABYTES = 2000  # each write adds up the sample's size, so it cannot be an archive
 LEAST_CHANCE = 0.1  # so that no label stands for more than ten times as many turns as another
 DOUBTFUL = 0.5  # how far under the threshold a score is still always kept
 

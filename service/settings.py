@@ -23,6 +23,7 @@ from pydantic_settings import BaseSettings, NoDecode, SettingsConfigDict
 
 from angerline.errors import InputError
 from angerline.events import EVENT_TYPES
+from angerline.models.sampling import DEFAULT_MEGABYTES, MOST_MEGABYTES
 
 MEBIBYTE = 2**20
 HOW_TO_SET_A_KEY = "set a key with ANGERLINE_API_KEYS or --api-keys"
@@ -94,6 +95,10 @@ class Settings(BaseSettings):
     """Keep the history in this PostgreSQL database, which several nodes may share."""
     keep_days: float = Field(default=30, ge=0, le=36500)
     """How many days the history keeps a call. 0 keeps none."""
+    keep_audio: bool = False
+    """Keep the audio of a sample of turns in the history, for people to label at /review."""
+    keep_audio_mb: float = Field(default=DEFAULT_MEGABYTES, gt=0, le=MOST_MEGABYTES)
+    """How many megabytes that audio may take. One megabyte holds two minutes."""
 
     model: Path | None = None
     """A model file to use in place of the shipped one."""
@@ -186,6 +191,10 @@ class Settings(BaseSettings):
             self.api_keys or self.stream_keys or self.admin_keys
         ):
             raise ValueError("Genesys signs an API key: add it to --stream-keys")
+        if self.keep_audio and not self.keep_days:
+            raise ValueError(
+                "--keep-audio keeps audio in the history, which --keep-days 0 turns off"
+            )
         if self.webhook_urls and not self.webhook_secret:
             raise ValueError("webhooks are signed: set --webhook-secret")
         return self

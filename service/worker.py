@@ -43,7 +43,7 @@ class Worker:
         self.bus = _make_bus(settings, stats)
         self.history = History(settings, stats)
         self.draining = False
-        self._shared = Shared(settings, detector, self.bus, stats)
+        self._shared = Shared(settings, detector, self.bus, stats, self.history.sampler)
         self._pacer = Pacer()
         self._connections: set[Connection] = set()
         self._webhooks = Webhooks(settings, self.history, stats)

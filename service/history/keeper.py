@@ -13,8 +13,9 @@ from typing import Any, TypeVar
 from sqlalchemy import Connection, literal, select
 
 from angerline.call_state import CallState
+from angerline.clips import Sampler
 from angerline.events import Event
-from angerline.service.history import outbox, removal
+from angerline.service.history import clips, outbox, removal
 from angerline.service.history.database import Database, Unavailable
 from angerline.service.history.saving import Note, Origin, is_erased, note_of, write_notes
 from angerline.service.history.tables import DAY_US, SECOND_US, now_us, to_us
@@ -26,6 +27,7 @@ from angerline.service.settings import Settings
 logger = logging.getLogger(__name__)
 
 MOST_WAITING = 100_000  # events, which is about 70 MB
+MOST_WAITING_AUDIO = 32_000_000  # bytes
 EVENTS_AT_ONCE = 250
 WRITE_EVERY_S = 0.1  # often, so that each batch holds Python's lock only briefly
 REST_S = 0.02  # between the steps of a long job, for live calls and other writers
@@ -46,9 +48,11 @@ class History:
         self.database = Database(settings.data_dir, url or None)
         self.keeps_calls = settings.keep_days > 0
         self.reachable = True
+        self.sampler = Sampler() if settings.keep_audio else None
         self._settings = settings
         self._stats = stats
         self._waiting: deque[Note] = deque()
+        self._waiting_audio = 0  # bytes
         self._busy_since: float | None = None
         self._writer, self._readers = Threads(1), Threads(2, yielding=True)
         self._tasks: set[asyncio.Task[Any]] = set()
@@ -76,7 +80,10 @@ class History:
         if not self.keeps_calls or not (note := note_of(event, origin_of(call))):
             return
         if len(self._waiting) < MOST_WAITING:
+            if self._waiting_audio > MOST_WAITING_AUDIO:
+                note.clip = None
             self._waiting.append(note)
+            self._waiting_audio += _audio_size(note)
         else:
             self._stats.count("history_dropped")
 
@@ -125,6 +132,7 @@ class History:
         """If the database is away, this refuses, and the erasure is made when it returns."""
         erased = [(target.tag, target.erased_us)]
         self._waiting = deque(note for note in self._waiting if not is_erased(note.origin, erased))
+        self._waiting_audio = sum(map(_audio_size, self._waiting))
         erasing = self._spawn(self._erase(target))
         while not (await asyncio.wait([erasing], timeout=WRITE_EVERY_S))[0]:
             stuck = self._busy_since and time.monotonic() - self._busy_since > READING_S
@@ -175,12 +183,20 @@ class History:
         self._note_outcome(None)
         for note in batch:
             if self._waiting and self._waiting[0] is note:  # unless it was erased meanwhile
-                self._waiting.popleft()
+                self._waiting_audio -= _audio_size(self._waiting.popleft())
 
     async def _write_notes(self, notes: list[Note]) -> None:
         """An event that can never be written is left out, so that it holds up no other."""
+
+        def write(connection: Connection) -> None:
+            if has_audio := any(note.clip for note in notes):
+                clips.lock(connection)
+            write_notes(connection, notes)
+            if has_audio:
+                self._make_room(connection)
+
         try:
-            await self.write(partial(write_notes, notes=notes))
+            await self.write(write)
         except Unavailable:
             raise
         except Exception:
@@ -191,12 +207,17 @@ class History:
                 self._stats.count("history_dropped")
                 logger.exception("event not kept", extra={"call_id": notes[0].origin.call_id})
 
+    def _make_room(self, connection: Connection) -> None:
+        if self.sampler:
+            self.sampler.cutoff = clips.thin(connection, self._settings.keep_audio_mb)
+
     async def _keep_expiring(self) -> None:
         keep_days = self._settings.keep_days
         every_s = min(max(keep_days * DAY_US / SECOND_US / 10, RETRY_S), EXPIRE_EVERY_S)
         while True:
             with suppress(Unavailable):  # which the writer reports
                 await self._delete_all(partial(removal.expire_some, keep_days=keep_days))
+                await self.write(self._make_room)
                 while await self.write(outbox.drop_stale):  # noqa: ASYNC110
                     await asyncio.sleep(REST_S)
             await asyncio.sleep(every_s)
@@ -216,6 +237,10 @@ class History:
         while await self.write(delete_some):  # noqa: ASYNC110
             await asyncio.sleep(REST_S)
         await self.write(removal.tidy)
+
+
+def _audio_size(note: Note) -> int:
+    return len(note.clip["mulaw"]) if note.clip else 0
 
 
 def origin_of(call: CallState) -> Origin:

@@ -18,7 +18,7 @@ from angerline.events import (
     TurnScored,
     TurnSkipped,
 )
-from angerline.service.history import tables, tags, tally
+from angerline.service.history import clips, tables, tags, tally
 from angerline.service.history.bulk import Row, insert_rows, update_rows
 from angerline.service.history.database import Database, holds
 from angerline.service.history.tables import calls, erasures, now_us, prompts, to_us
@@ -64,6 +64,7 @@ class Note(msgspec.Struct, gc=False):
     duration_s: float = 0.0
     probability: float = 0.0
     reason: str | None = None
+    clip: Row | None = None
 
 
 def note_of(event: Event, origin: Origin) -> Note | None:
@@ -75,7 +76,13 @@ def note_of(event: Event, origin: Origin) -> Note | None:
         case TurnScored():
             flags = tally.SCORED | tally.ANGRY * event.angry
             return note(
-                flags, event.turn, event.prompt, event.to_json(), event.end_s, event.probability
+                flags,
+                event.turn,
+                event.prompt,
+                event.to_json(),
+                event.end_s,
+                event.probability,
+                clip=clips.row_of(event),
             )
         case TurnSkipped():
             return note(tally.SKIPPED, event.turn, event.prompt, event.to_json(), event.end_s)
@@ -89,15 +96,18 @@ def note_of(event: Event, origin: Origin) -> Note | None:
     return None
 
 
-def save_call(database: Database, events: Sequence[Event]) -> None:
+def save_call(database: Database, events: Sequence[Event], audio_mb: float | None = None) -> None:
     """Save a finished recording, in place of any call with the same id and platform.
 
-    It is dated by its `call.started`, but expires as if it had been made now.
+    It is dated by its `call.started`, but expires as if it had been made now. Turns that were
+    sampled keep their audio, and all kept audio is then held to `audio_mb`.
     """
-    save_calls(database, [events])
+    save_calls(database, [events], audio_mb)
 
 
-def save_calls(database: Database, recordings: Sequence[Sequence[Event]]) -> None:
+def save_calls(
+    database: Database, recordings: Sequence[Sequence[Event]], audio_mb: float | None = None
+) -> None:
     """`save_call` for up to a few thousand, in one transaction."""
 
     def replace(connection: Connection) -> None:
@@ -106,10 +116,23 @@ def save_calls(database: Database, recordings: Sequence[Sequence[Event]]) -> Non
             calls.c.call_id == bindparam("id"),
             alike | (calls.c.started_us == bindparam("start")),
         )
+        clips.lock(connection)
+        their_clips = select(tables.clips).join(calls).where(*same)
+        aside = []
+        if connection.scalar(select(tables.clips.c.id).limit(1)):
+            for call, events in zip(earlier, recordings, strict=True):
+                kept = connection.execute(their_clips, call).all()
+                if kept and clips.set_aside(connection, kept, events):
+                    aside.append((kept, call))
         connection.execute(calls.delete().where(*same), earlier)
         write_notes(connection, notes)
+        for kept, call in aside:
+            clips.put_back(connection, kept, call["id"], call["start"])
+        if audio_mb:
+            clips.thin(connection, audio_mb)
 
-    notes, earlier = [], []
+    notes: list[Note] = []
+    earlier: list[Row] = []
     for events in recordings:
         started = events[0]
         assert isinstance(started, CallStarted)
@@ -232,6 +255,9 @@ class _Call:
         codes[note.turn] = (codes[note.turn] or code) | note.flags
         table = tables.turns if is_turn else tables.escalations
         self._insert(table, turn=note.turn, event=note.json)
+        if note.clip:
+            for part in (tables.clips, tables.clip_audio):  # each takes its own columns
+                self._insert(part, **note.clip)
         self._row["peak_probability"] = max(self._row["peak_probability"], note.probability)
         if note.flags & tally.ESCALATED:
             self._tag(tags.ESCALATED)

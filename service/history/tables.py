@@ -1,7 +1,7 @@
 """The history's tables. Any change to them needs a new format, in `migrations/versions/`.
 
-A table that holds anything of a call starts with `_call()`. Erasure and expiry then cover it, since
-both delete the row in `calls` and the database deletes the rest.
+A table that holds anything of a call refers to it, as `_call()` does. Erasure and expiry then cover
+it, since both delete the row in `calls` and the database deletes the rest.
 
 Times are microseconds since 1970.
 """
@@ -11,6 +11,7 @@ from datetime import UTC, datetime, timedelta
 
 from sqlalchemy import (
     BigInteger,
+    Boolean,
     Column,
     Double,
     ForeignKey,
@@ -106,6 +107,45 @@ prompts = Table(
     Column("number", Integer, primary_key=True),
     Column("tag", BigInteger, nullable=False, unique=True),
     Column("name", Text, nullable=False),
+)
+# The turns whose audio is kept. `models/sampling.py` explains priorities.
+clips = Table(
+    "clips",
+    metadata,
+    Column("id", Text, primary_key=True),  # random, so that it tells a rater nothing
+    # Null only within the transaction that saves a recording again.
+    Column("call", _KEY, ForeignKey("calls.key", ondelete="CASCADE")),
+    Column("turn", Integer, nullable=False),
+    Column("start_s", Double, nullable=False),
+    Column("model", Text, nullable=False),
+    Column("score", Double, nullable=False),
+    Column("baseline_shift", Double, nullable=False),
+    Column("alarm", Boolean, nullable=False),  # whether the model called it angry
+    Column("keep_chance", Double, nullable=False),
+    Column("priority", Double, nullable=False),
+    Column("cutoff", Double, nullable=False),  # under which the turns of its time are still here
+    Column("reach", Double, nullable=False),  # under which they have been rated; 0 until this is
+    Column("twice", Boolean, nullable=False),  # whether chance sends it to two raters
+    Column("wanted", Integer, nullable=False),  # how many more raters should hear it
+    Column("marked_angry", Boolean),  # by a supervisor
+    Column("size", Integer, nullable=False),
+    Index("clips_by_call", "call", "turn"),
+    Index("clips_by_priority", "priority"),
+)
+clip_audio = Table(
+    "clip_audio",
+    metadata,
+    Column("id", Text, ForeignKey("clips.id", ondelete="CASCADE"), primary_key=True),
+    Column("mulaw", LargeBinary, nullable=False),  # at 8 kHz
+)
+labels = Table(
+    "labels",
+    metadata,
+    Column("clip", Text, ForeignKey("clips.id", ondelete="CASCADE"), primary_key=True),
+    Column("rater", Text, primary_key=True),
+    Column("label", Text),  # null while the turn is with the rater
+    Column("time_us", BigInteger, nullable=False),
+    Index("labels_by_rater", "rater"),
 )
 # Recent erasures, so that a write that was still on its way cannot bring a call back.
 erasures = Table(

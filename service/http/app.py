@@ -13,7 +13,7 @@ from starlette.types import ASGIApp, Receive, Scope, Send
 
 from angerline.errors import InputError
 from angerline.events import Event, EventsMissed, Heartbeat
-from angerline.service.http import calls, erasure, history, recordings
+from angerline.service.http import calls, erasure, history, recordings, review
 from angerline.service.http.dashboard import add_dashboard
 from angerline.service.http.dependencies import JSON, ThisWorker
 from angerline.service.http.health import VERSION, Health, describe
@@ -104,12 +104,16 @@ def create_app(worker: Worker) -> FastAPI:
     app.state.uploads = Uploads(worker.detector, worker.settings.max_upload_bytes)
     messages: TypeAdapter[Any] = TypeAdapter(Event | EventsMissed | Heartbeat | ErrorMessage)
     app.state.event_schema = messages.json_schema(mode="serialization")
-    for router in (public, calls.router, erasure.router, history.router, recordings.router):
+    for router in (
+        public,
+        *(part.router for part in (calls, erasure, history, recordings, review)),
+    ):
         app.include_router(router, responses={"4XX": {"model": ErrorMessage}})
     for kind in (Refusal, HTTPException, RequestValidationError, InputError, ClientDisconnect):
         app.add_exception_handler(kind, _refuse)
     app.add_exception_handler(Exception, _fail)
     app.add_middleware(_refuse_lost_upgrades)
     app.openapi()  # built now, and not while calls are waiting
+    review.add_page(app)
     add_dashboard(app)
     return app

@@ -8,6 +8,7 @@ from time import perf_counter
 from typing import Protocol, TypeVar
 
 from angerline.call import Call
+from angerline.clips import SampledTurn, Sampler
 from angerline.detector import Detector
 from angerline.errors import InputError
 from angerline.events import ALREADY_STREAMING, Event, TurnScored
@@ -56,6 +57,7 @@ class Shared:
     detector: Detector
     bus: Bus
     stats: Stats
+    sampler: Sampler | None = None
 
     @cached_property
     def secrets(self) -> list[str]:
@@ -265,7 +267,11 @@ class Session:
         )
         platform = start.platform or self._platform
         call = self._shared.detector.call(
-            start.call_id, start.options, platform=platform, parameters=parameters
+            start.call_id,
+            start.options,
+            platform=platform,
+            parameters=parameters,
+            sampler=self._shared.sampler,
         )
         call.started.withheld = withheld
         if not (claim := self._shared.bus.claim(call.started, self._stream)):
@@ -304,6 +310,8 @@ class Session:
             if self._call and isinstance(event, TurnScored):
                 self._claim.memory = self._call.memory()
             self._shared.bus.publish(self._claim, event)
+            if type(event) is SampledTurn:
+                event.clip = None  # the history has taken it, and the call's state must not hold it
             self._shared.stats.note(event, perf_counter() - self._received_at)
 
     def _end_call(self, reason: str) -> None:

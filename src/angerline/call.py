@@ -5,6 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 
+from angerline.clips import Sampler
 from angerline.events import CallEnded, CallStarted, CallSummary, Event
 from angerline.features.audio.codecs import SAMPLE_RATE, Samples
 from angerline.features.audio.stream import StreamDecoder
@@ -20,17 +21,25 @@ _MAX_WAITING_PROMPTS = 256
 class Call:
     """Each method returns the events that it gave rise to, in order."""
 
-    def __init__(self, model: Model, started: CallStarted, options: StreamOptions) -> None:
+    def __init__(
+        self,
+        model: Model,
+        started: CallStarted,
+        options: StreamOptions,
+        sampler: Sampler | None = None,
+    ) -> None:
         self.started = started
-        self._verdicts = Verdicts(model, started, options.escalate_at)
+        self._verdicts = Verdicts(model, started, options.escalate_at, sampler)
         self._decoder = StreamDecoder(options.encoding, options.rate)
         self._bytes_per_second = options.bytes_per_second
         interim = options.interim_ms and options.interim_ms * _PER_MS
         self._manual = options.endpointing == "manual"
         self._turns = (
-            ManualTurns(interim, model.net)
+            ManualTurns(interim, model.net, with_audio=bool(sampler))
             if self._manual
-            else AutoTurns(options.silence_ms * _PER_MS, interim, model.net)
+            else AutoTurns(
+                options.silence_ms * _PER_MS, interim, model.net, with_audio=bool(sampler)
+            )
         )
         self._buffer = bytearray()
         self._position = 0  # samples that have left the buffer

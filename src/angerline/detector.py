@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from angerline.call import Call
+from angerline.clips import Sampler
 from angerline.errors import InputError
 from angerline.events import CallStarted, Event
 from angerline.features.audio.codecs import SAMPLE_RATE, Encoding, Samples
@@ -48,10 +49,11 @@ class Detector:
         *,
         platform: str = "native",
         parameters: dict[str, str] | None = None,
+        sampler: Sampler | None = None,
     ) -> Call:
         """Start a call, to feed with audio as it arrives."""
         started = CallStarted(call_id=call_id, platform=platform, parameters=parameters or {})
-        return Call(self.model, started, options or StreamOptions())
+        return Call(self.model, started, options or StreamOptions(), sampler)
 
     def score(
         self, samples: ArrayLike, call_id: str = "recording", *, rate: int = SAMPLE_RATE
@@ -83,9 +85,11 @@ class Detector:
             warnings.warn(doubt, stacklevel=2)
         return events
 
-    def score_blocks(self, blocks: Iterable[Samples], call_id: str) -> Iterator[Event]:
+    def score_blocks(
+        self, blocks: Iterable[Samples], call_id: str, sampler: Sampler | None = None
+    ) -> Iterator[Event]:
         """The events of 8 kHz float32 audio that comes a block at a time, as it comes."""
-        call = self.call(call_id, platform="recording")
+        call = self.call(call_id, platform="recording", sampler=sampler)
         yield call.started
         for block in blocks:
             yield from call.feed_samples(block)

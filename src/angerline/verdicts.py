@@ -7,6 +7,7 @@ from typing import Any
 import orjson
 from pydantic import TypeAdapter, ValidationError
 
+from angerline.clips import Sampler
 from angerline.events import (
     CallCalmed,
     CallEscalated,
@@ -34,10 +35,14 @@ _MEMORY = TypeAdapter(tuple[bool, Baseline, int, list[tuple[float, float]]])
 
 class Verdicts:
     def __init__(
-        self, model: Model, started: CallStarted, escalate_at: float | None = None
+        self,
+        model: Model,
+        started: CallStarted,
+        escalate_at: float | None = None,
+        sampler: Sampler | None = None,
     ) -> None:
         self.summary = CallSummary()
-        self._model, self._started = model, started
+        self._model, self._started, self._sampler = model, started, sampler
         self._escalate_at = escalate_at or model.escalate_at
         self._escalated = False
         self._baseline, self._belief = Baseline(), Belief()
@@ -96,7 +101,7 @@ class Verdicts:
             return
 
         self._baseline = baseline.after(own_score, speech.level_db)
-        yield TurnScored(
+        scored = TurnScored(
             **place,
             probability=probability,
             angry=angry,
@@ -105,6 +110,9 @@ class Verdicts:
             contributions=parts,
             model=model.id,
         )
+        if self._sampler and turn.audio is not None:
+            scored = self._sampler.offer(scored, turn.audio, model.threshold)
+        yield scored
         limit = self._escalate_at * (CALM_SHARE if self._escalated else 1)
         if (belief.anger >= limit) != self._escalated:
             self._escalated = not self._escalated

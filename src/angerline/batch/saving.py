@@ -22,6 +22,7 @@ def saver(
     database_url: str | None,
     details: dict[Path, Details],
     warn: Callable[[str], None],
+    audio_mb: float | None = None,
 ) -> Iterator[Callable[[Path, list[Event]], None]]:
     """Open the history, and give a function that saves one file's events in it."""
     _withhold_private(details, warn)
@@ -29,7 +30,7 @@ def saver(
         warn("the table has no column called date, so each call is dated by its file")
     with Database.open(data_dir, database_url) as history:
         yield lambda path, events: save_call(
-            history, as_call(path, events, details.get(path, Details()))
+            history, as_call(path, events, details.get(path, Details())), audio_mb
         )
 
 

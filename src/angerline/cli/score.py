@@ -9,10 +9,12 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from angerline.cli.options import recordings
+from angerline.cli.options.history import DatabaseUrl, DataDir
 from angerline.cli.options.model import BaseRate, EscalateAt, FalseAlarmRate, ModelFile
 from angerline.cli.options.recordings import Channel, Files, RawEncoding, RawRate
 from angerline.cli.output import note, report, warn
 from angerline.errors import InputError
+from angerline.models.sampling import DEFAULT_MEGABYTES, MOST_MEGABYTES
 from angerline.text import printable
 
 if TYPE_CHECKING:
@@ -51,21 +53,24 @@ def score(
             "call_id and parameters.",
         ),
     ] = None,
-    data_dir: Annotated[
-        Path | None,
+    keep_audio: Annotated[
+        bool,
         typer.Option(
-            metavar="FOLDER",
-            envvar="ANGERLINE_DATA_DIR",
-            help="For --save: where the service keeps its history.",
-            show_default="your data folder",
+            "--keep-audio",
+            envvar="ANGERLINE_KEEP_AUDIO",
+            help="For --save: keep the audio of a sample of turns, for people to label at /review.",
         ),
-    ] = None,
-    database_url: Annotated[
-        str | None,
+    ] = False,
+    keep_audio_mb: Annotated[
+        float,
         typer.Option(
-            metavar="URL", envvar="ANGERLINE_DATABASE_URL", help="For --save: a PostgreSQL history."
+            metavar="MB",
+            envvar="ANGERLINE_KEEP_AUDIO_MB",
+            help="How many megabytes all kept audio may take. Give the same as to the service.",
         ),
-    ] = None,
+    ] = DEFAULT_MEGABYTES,
+    data_dir: DataDir = None,
+    database_url: DatabaseUrl = None,
 ) -> None:
     """Find and score the turns of recordings, each as one call.
 
@@ -73,10 +78,13 @@ def score(
     """
     if as_csv and as_json:
         raise InputError("give --csv or --json, not both")
-    for name in ("data_dir", "database_url"):
+    for name in ("keep_audio", "keep_audio_mb", "data_dir", "database_url"):
         source = context.get_parameter_source(name)
         if not save and source and source.name == "COMMANDLINE":
             raise InputError(f"--{name.replace('_', '-')} has no effect without --save")
+    if not 0 < keep_audio_mb <= MOST_MEGABYTES:
+        raise InputError(f"--keep-audio-mb must be above 0, and at most {MOST_MEGABYTES}")
+    audio_mb = keep_audio_mb if save and keep_audio else None
     paths = recordings.find_files(files)
 
     from angerline.batch.details import read_details
@@ -95,8 +103,9 @@ def score(
         if save:
             from angerline.batch.saving import saver
 
-            keep = stack.enter_context(saver(data_dir, database_url, details, warn))
-        outcomes = stack.enter_context(closing(score_all(detector, calls, _jobs(jobs, len(paths)))))
+            keep = stack.enter_context(saver(data_dir, database_url, details, warn, audio_mb))
+        scoring = score_all(detector, calls, _jobs(jobs, len(paths)), keep_audio=bool(audio_mb))
+        outcomes = stack.enter_context(closing(scoring))
         for outcome in recordings.with_progress(outcomes, len(paths), prints=not as_csv):
             _show(outcome, as_csv, as_json)
             rows.append(row_of(outcome))

@@ -1,7 +1,7 @@
-"""Calls, their turns and escalations, and the outbox."""
+"""Calls, their turns and escalations, the outbox, and kept audio with its labels."""
 
 from alembic import op
-from sqlalchemy import BigInteger, Column, Double, ForeignKey, Integer, LargeBinary, Text
+from sqlalchemy import BigInteger, Boolean, Column, Double, ForeignKey, Integer, LargeBinary, Text
 
 revision = "1"
 down_revision = None
@@ -74,3 +74,37 @@ def upgrade() -> None:
     )
     op.create_index("outbox_by_call", "outbox", ["call_id", "receiver", "created_us"])
     op.create_index("outbox_by_due", "outbox", ["receiver", "due_us"])
+    op.create_table(
+        "clips",
+        Column("id", Text, primary_key=True),
+        Column("call", KEY, ForeignKey("calls.key", ondelete="CASCADE")),
+        Column("turn", Integer, nullable=False),
+        Column("start_s", Double, nullable=False),
+        Column("model", Text, nullable=False),
+        Column("score", Double, nullable=False),
+        Column("baseline_shift", Double, nullable=False),
+        Column("alarm", Boolean, nullable=False),
+        Column("keep_chance", Double, nullable=False),
+        Column("priority", Double, nullable=False),
+        Column("cutoff", Double, nullable=False),
+        Column("reach", Double, nullable=False),
+        Column("twice", Boolean, nullable=False),
+        Column("wanted", Integer, nullable=False),
+        Column("marked_angry", Boolean),
+        Column("size", Integer, nullable=False),
+    )
+    op.create_index("clips_by_call", "clips", ["call", "turn"])
+    op.create_index("clips_by_priority", "clips", ["priority"])
+    op.create_table(
+        "clip_audio",
+        Column("id", Text, ForeignKey("clips.id", ondelete="CASCADE"), primary_key=True),
+        Column("mulaw", LargeBinary, nullable=False),
+    )
+    op.create_table(
+        "labels",
+        Column("clip", Text, ForeignKey("clips.id", ondelete="CASCADE"), primary_key=True),
+        Column("rater", Text, primary_key=True),
+        Column("label", Text),
+        Column("time_us", BigInteger, nullable=False),
+    )
+    op.create_index("labels_by_rater", "labels", ["rater"])
