@@ -108,4 +108,47 @@ CREATE INDEX calls_by_age ON calls (kept_from_us);
 CREATE INDEX tags_by_tag ON tags (tag, call);
 CREATE INDEX outbox_by_call ON outbox (call_id, receiver, created_us);
 CREATE INDEX outbox_by_due ON outbox (receiver, due_us);
+CREATE TABLE clip_audio (
+	id TEXT NOT NULL,
+	mulaw BLOB NOT NULL,
+	PRIMARY KEY (id),
+	FOREIGN KEY(id) REFERENCES clips (id) ON DELETE CASCADE
+);
+INSERT INTO "clip_audio" VALUES('00000000000000a1',X'FF9FFF1F');
+INSERT INTO "clip_audio" VALUES('00000000000000a2',X'FF9FFF1F');
+CREATE TABLE clips (
+	id TEXT NOT NULL,
+	call INTEGER,
+	turn INTEGER NOT NULL,
+	start_s DOUBLE NOT NULL,
+	model TEXT NOT NULL,
+	score DOUBLE NOT NULL,
+	baseline_shift DOUBLE NOT NULL,
+	alarm BOOLEAN NOT NULL,
+	keep_chance DOUBLE NOT NULL,
+	priority DOUBLE NOT NULL,
+	cutoff DOUBLE NOT NULL,
+	reach DOUBLE NOT NULL,
+	twice BOOLEAN NOT NULL,
+	wanted INTEGER NOT NULL,
+	marked_angry BOOLEAN,
+	size INTEGER NOT NULL,
+	PRIMARY KEY (id),
+	FOREIGN KEY(call) REFERENCES calls ("key") ON DELETE CASCADE
+);
+INSERT INTO "clips" VALUES('00000000000000a1',1860454003508112844,3,5.0,'m',1.5,-0.25,1,1.0,0.125,0.75,0.5,1,1,NULL,4);
+INSERT INTO "clips" VALUES('00000000000000a2',1860454003508112844,4,7.0,'m',2.5,0.0,1,1.0,0.5,0.75,0.0,0,1,0,4);
+CREATE TABLE labels (
+	clip TEXT NOT NULL,
+	rater TEXT NOT NULL,
+	label TEXT,
+	time_us BIGINT NOT NULL,
+	PRIMARY KEY (clip, rater),
+	FOREIGN KEY(clip) REFERENCES clips (id) ON DELETE CASCADE
+);
+INSERT INTO "labels" VALUES('00000000000000a1','zoë','slightly angry',1774353700000000);
+INSERT INTO "labels" VALUES('00000000000000a2','zoë',NULL,1774353700000000);
+CREATE INDEX clips_by_call ON clips (call, turn);
+CREATE INDEX clips_by_priority ON clips (priority);
+CREATE INDEX labels_by_rater ON labels (rater);
 COMMIT;

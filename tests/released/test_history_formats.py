@@ -1,5 +1,6 @@
 """A history that a release wrote must open in every later one. Never change the samples."""
 
+import csv
 import sqlite3
 from contextlib import closing
 from functools import partial
@@ -8,6 +9,7 @@ from pathlib import Path
 from angerline.service.history import outbox, reports
 from angerline.service.history.database import FILE_NAME, Database
 from angerline.service.history.selection import Selection
+from angerline.service.review.export import reviewed_turns
 from angerline.service.webhooks.receiver import Receiver
 from tests.service.history.made_up import call, ids, stored, write
 
@@ -35,3 +37,10 @@ def test_a_format_1_history_is_read_searched_and_added_to(tmp_path):
         wanted = {Receiver("https://crm.example.com/angerline", "").id: 10}
         [due] = database.write(partial(outbox.exchange, changes=outbox.Changes([], [], [], wanted)))
         assert '"id":"1774267208000-0"' in due.body
+
+    with reviewed_turns(tmp_path, None) as manifest:
+        rows = csv.DictReader(manifest.read_text("utf-8-sig").splitlines())
+        assert [(row["rater"], row["label"], row["sampling_weight"]) for row in rows] == [
+            ("zoë", "slightly angry", "2.0"),
+            ("supervisor", "not angry", "0"),
+        ]

@@ -22,4 +22,5 @@ def export(
     from angerline.service.review import export
 
     count = export.export(data_dir, database_url, folder, caller)
-    note(f"wrote {count:,} reviewed turns to {folder / export.MANIFEST}")
+    turns = "turn" if count == 1 else "turns"
+    note(f"wrote {count:,} reviewed {turns} to {folder / export.MANIFEST}")

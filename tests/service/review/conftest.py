@@ -1,0 +1,3 @@
+from tests.service.history.conftest import database
+
+__all__ = ["database"]
