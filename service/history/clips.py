@@ -3,12 +3,12 @@
 import random
 import secrets
 from collections.abc import Sequence
-from typing import Any
 
-from sqlalchemy import Connection, Row, func, select
+from sqlalchemy import ColumnElement, Connection, func, select
 
 from angerline.clips import SampledTurn
-from angerline.events import Event, TurnScored
+from angerline.events import Event, TurnEvent, TurnScored
+from angerline.service.history.bulk import Row
 from angerline.service.history.tables import calls, clips
 
 MEGABYTE = 1_000_000
@@ -26,7 +26,7 @@ def lock(connection: Connection) -> None:
         connection.execute(func.pg_advisory_xact_lock(_LOCK).select())
 
 
-def row_of(event: TurnScored) -> dict[str, Any] | None:
+def row_of(event: TurnScored) -> Row | None:
     """The columns of `clips` and of `clip_audio`, if the turn was sampled."""
     if type(event) is not SampledTurn or not (clip := event.clip):
         return None
@@ -78,25 +78,26 @@ def _drop(connection: Connection, excess: float) -> None:
     connection.execute(clips.update().where(clips.c.cutoff > cutoff).values(cutoff=cutoff))
 
 
-def set_aside(connection: Connection, kept: Sequence[Row[Any]], events: Sequence[Event]) -> bool:
+def set_aside(
+    connection: Connection, earlier: ColumnElement[bool], events: Sequence[Event]
+) -> list[str]:
     """Save a call's clips, and so their labels, from going with it when `events` replace it.
 
-    False if they are of other turns than these, as when the other channel was scored before.
+    Returns their ids. None are saved if they are of other turns than these, as when the other
+    channel was scored before.
     """
-    starts = {event.turn: event.start_s for event in events if hasattr(event, "start_s")}
+    kept = connection.execute(select(clips).join(calls).where(earlier)).all()
+    starts = {event.turn: event.start_s for event in events if isinstance(event, TurnEvent)}
     if not all(abs(starts.get(clip.turn, -1) - clip.start_s) < SAME_START_S for clip in kept):
-        return False
-    theirs = clips.c.id.in_([clip.id for clip in kept])
-    connection.execute(clips.update().where(theirs).values(call=None))
-    return True
+        return []
+    ids = [clip.id for clip in kept]
+    connection.execute(clips.update().where(clips.c.id.in_(ids)).values(call=None))
+    return ids
 
 
-def put_back(
-    connection: Connection, kept: Sequence[Row[Any]], call_id: str, started_us: int
-) -> None:
+def put_back(connection: Connection, ids: list[str], call_id: str, started_us: int) -> None:
     """In place of the new call's own sample, since a second draw would double its chances."""
     call = calls.select().filter_by(call_id=call_id, started_us=started_us)
     key = connection.execute(call).one().key
     connection.execute(clips.delete().where(clips.c.call == key))
-    theirs = clips.c.id.in_([clip.id for clip in kept])
-    connection.execute(clips.update().where(theirs).values(call=key))
+    connection.execute(clips.update().where(clips.c.id.in_(ids)).values(call=key))

@@ -7,7 +7,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from functools import partial
 
 import msgspec
-from sqlalchemy import Connection, LargeBinary, Table, bindparam, select
+from sqlalchemy import Connection, LargeBinary, Table, and_, bindparam, select
 
 from angerline.events import (
     CallCalmed,
@@ -112,19 +112,16 @@ def save_calls(
 
     def replace(connection: Connection) -> None:
         alike = holds(connection, calls.c.tags, bindparam("platform", type_=LargeBinary))
-        same = (
-            calls.c.call_id == bindparam("id"),
-            alike | (calls.c.started_us == bindparam("start")),
+        same = and_(
+            calls.c.call_id == bindparam("id"), alike | (calls.c.started_us == bindparam("start"))
         )
         clips.lock(connection)
-        their_clips = select(tables.clips).join(calls).where(*same)
         aside = []
         if connection.scalar(select(tables.clips.c.id).limit(1)):
             for call, events in zip(earlier, recordings, strict=True):
-                kept = connection.execute(their_clips, call).all()
-                if kept and clips.set_aside(connection, kept, events):
+                if kept := clips.set_aside(connection, same.params(call), events):
                     aside.append((kept, call))
-        connection.execute(calls.delete().where(*same), earlier)
+        connection.execute(calls.delete().where(same), earlier)
         write_notes(connection, notes)
         for kept, call in aside:
             clips.put_back(connection, kept, call["id"], call["start"])
@@ -256,8 +253,9 @@ class _Call:
         table = tables.turns if is_turn else tables.escalations
         self._insert(table, turn=note.turn, event=note.json)
         if note.clip:
-            for part in (tables.clips, tables.clip_audio):  # each takes its own columns
-                self._insert(part, **note.clip)
+            clip = dict(note.clip)
+            self._new_rows[tables.clip_audio].append({"id": clip["id"], "mulaw": clip.pop("mulaw")})
+            self._insert(tables.clips, **clip)
         self._row["peak_probability"] = max(self._row["peak_probability"], note.probability)
         if note.flags & tally.ESCALATED:
             self._tag(tags.ESCALATED)
