@@ -3,8 +3,9 @@
 import random
 import secrets
 from collections.abc import Sequence
+from typing import Any
 
-from sqlalchemy import ColumnElement, Connection, func, select
+from sqlalchemy import Connection, Select, func, select
 
 from angerline.clips import SampledTurn
 from angerline.events import Event, TurnEvent, TurnScored
@@ -78,15 +79,13 @@ def _drop(connection: Connection, excess: float) -> None:
     connection.execute(clips.update().where(clips.c.cutoff > cutoff).values(cutoff=cutoff))
 
 
-def set_aside(
-    connection: Connection, earlier: ColumnElement[bool], events: Sequence[Event]
-) -> list[str]:
+def set_aside(connection: Connection, earlier: Select[Any], events: Sequence[Event]) -> list[str]:
     """Save a call's clips, and so their labels, from going with it when `events` replace it.
 
     Returns their ids. None are saved if they are of other turns than these, as when the other
     channel was scored before.
     """
-    kept = connection.execute(select(clips).join(calls).where(earlier)).all()
+    kept = connection.execute(select(clips).where(clips.c.call.in_(earlier))).all()
     starts = {event.turn: event.start_s for event in events if isinstance(event, TurnEvent)}
     if not all(abs(starts.get(clip.turn, -1) - clip.start_s) < SAME_START_S for clip in kept):
         return []

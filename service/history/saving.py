@@ -119,7 +119,8 @@ def save_calls(
         aside = []
         if connection.scalar(select(tables.clips.c.id).limit(1)):
             for call, events in zip(earlier, recordings, strict=True):
-                if kept := clips.set_aside(connection, same.params(call), events):
+                theirs = select(calls.c.key).where(same).params(call)
+                if kept := clips.set_aside(connection, theirs, events):
                     aside.append((kept, call))
         connection.execute(calls.delete().where(same), earlier)
         write_notes(connection, notes)
