@@ -186,7 +186,8 @@ async def test_a_dead_worker_is_replaced(node):
 
 @linux_only
 async def test_a_worker_with_no_calls_serves_its_subscribers_until_the_node_has_drained(redis):
-    with running_server(redis_url=redis.url, workers=2, drain_s=1) as server:
+    # A database of its own, where no worker that another test killed is yet to be found dead.
+    with running_server(redis_url=f"{redis.url}/1", workers=2, drain_s=1) as server:
         async with AsyncExitStack() as stack:
             subscribers = [
                 await stack.enter_async_context(wire.socket(server, "/v1/events"))
