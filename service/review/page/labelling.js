@@ -133,12 +133,14 @@ export class Labelling {
   async #fetchAhead(version) {
     const { turns, done, left } = await getJson("v1/review/next", { json: { rater: this.#rater } });
     if (version !== this.#version) return;
-    this.#counts = { done, left };
+    this.#counts = { done, left, noneFree: !turns.length };
     // The turn that is playing stays first, or an answer could land on another.
     const ids = new Set([...this.#ahead.slice(0, 1).map(({ id }) => id), ...turns]);
     this.#ahead = [...ids].map((id) => this.#ahead.find((turn) => turn.id === id) ?? { id });
     this.#draw();
-    await Promise.all(this.#ahead.filter((turn) => !turn.audio).map((turn) => this.#load(turn)));
+    // If the service no longer lists it, it may have been erased, which asking for it again shows.
+    const toLoad = this.#ahead.filter(({ id, audio }) => !audio || !turns.includes(id));
+    await Promise.all(toLoad.map((turn) => this.#load(turn)));
   }
 
   async #load(turn) {
@@ -175,8 +177,8 @@ export class Labelling {
       if (due) this.#play();
       else silence();
     }
-    const { done = 0, left = 1 } = this.#counts ?? {};
-    const isOver = Boolean(this.#counts) && !turn && (left <= 0 || !this.#syncing) && !this.#failed;
+    const { done = 0, left = 1, noneFree = false } = this.#counts ?? {};
+    const isOver = !turn && (left <= 0 || noneFree) && !this.#failed;
     const goal = Math.min(done + Math.max(left, 0), GOAL * (Math.floor(done / GOAL) + 1));
     setText(byId("count"), this.#counts ? `You have labelled ${counted(done, "turn")}. ${number(Math.max(left, 0))} left.` : "");
     Object.assign(byId("progress"), { max: goal || 1, value: done });
