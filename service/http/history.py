@@ -12,10 +12,11 @@ from fastapi.responses import StreamingResponse
 from pydantic import BaseModel
 
 from angerline.service.bus.filters import ParameterFilter
-from angerline.service.history import reports, spreadsheet
+from angerline.service.history import reports
 from angerline.service.history.reading import CallPage, WholeCall, page_of_calls, whole_call
 from angerline.service.history.reports import Period, PromptReport, Trend
 from angerline.service.history.selection import Selection
+from angerline.service.http import spreadsheet
 from angerline.service.http.dependencies import JSON, MAY_READ, ThisWorker
 from angerline.service.refusal import Refusal
 
