@@ -53,7 +53,7 @@ class CallerModel(BaseModel):
     # No corpus of single turns can tell how moods run through a call, so these are not fitted.
     angry_at_start: float = Field(0.04, gt=0, lt=1, description="The share of callers.")
     onset: float = Field(0.04, gt=0, lt=1, description="A calm caller's chance of turning angry.")
-    onset_half_turns: float = Field(5, gt=0, description="The turns after which that has halved.")
+    onset_half_turns: float = Field(5.0, gt=0, description="The turns after which that has halved.")
     recovery: float = Field(0.05, gt=0, lt=1, description="An angry caller's chance of calming.")
     angry_turns_when_calm: float = Field(0.04, gt=0, lt=1)
     angry_turns_when_angry: float = Field(0.55, gt=0, lt=1)
@@ -73,8 +73,13 @@ class CallerModel(BaseModel):
         )
 
 
-# A `CallerModel` in the form that a kernel takes.
-Numbers: Any = namedtuple("Numbers", CallerModel.model_fields)  # type: ignore[misc]
+_Numbers = namedtuple("_Numbers", CallerModel.model_fields)  # type: ignore[misc]
+Numbers = Any  # a `_Numbers`, whose fields mypy cannot see
+
+
+def as_numbers(model: CallerModel) -> Numbers:
+    """The same fields, in a form that a kernel takes."""
+    return _Numbers(**dict(model))
 
 
 @dataclass(frozen=True, slots=True)

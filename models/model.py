@@ -6,7 +6,7 @@ from pathlib import Path
 import numpy as np
 
 from angerline.errors import InputError
-from angerline.models.caller import CallerModel, Numbers
+from angerline.models.caller import CallerModel, as_numbers
 from angerline.models.model_file import SHIPPED, ModelFile
 from angerline.models.odds import log_odds, sigmoid
 from angerline.models.scorer import Scorer
@@ -33,7 +33,7 @@ class Model:
         file = source if isinstance(source, ModelFile) else ModelFile.load(Path(source or SHIPPED))
         self.file = file
         self.net = file.net.unpack() if file.net else None
-        self.caller = Numbers(**dict(file.caller or CallerModel.usual(file.calm_own_score)))
+        self.caller = as_numbers(file.caller or CallerModel.usual(file.calm_own_score))
         self.id = file.checksum[:12]
         self.anger, self.speech = Scorer(file.anger), Scorer(file.speech)
         self._shift = log_odds(base_rate or file.base_rate) - log_odds(file.base_rate)

@@ -20,10 +20,10 @@ _LEVEL = 0.05  # root mean square
 
 class Teacher:
     def __init__(self) -> None:
-        self._encoder = WhisperModel.from_pretrained(NAME, dtype=torch.bfloat16).encoder.eval()
+        self._encoder = WhisperModel.from_pretrained(NAME, dtype=torch.bfloat16).encoder
+        self._encoder.eval().requires_grad_(False)
         self._mel_bank = torch.tensor(WhisperFeatureExtractor().mel_filters.T, dtype=torch.float32)
 
-    @torch.inference_mode()
     def describe(self, turns: list[Samples]) -> NDArray[np.float16]:
         """Shape (turns, steps, WIDTH), for turns of one length. Nothing is padded to 30 s."""
         encoder, gelu = self._encoder, torch.nn.functional.gelu

@@ -69,7 +69,7 @@ def fit(examples: Sequence[Examples], passes: int, seed: int) -> Student:
             optimiser.param_groups[0]["lr"] = rate
             optimiser.step()
             optimiser.zero_grad()
-    return student.eval()
+    return student
 
 
 def _batches(examples: Sequence[Examples], rng: Generator) -> list[Batch]:
