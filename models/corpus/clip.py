@@ -83,3 +83,35 @@ def speaker_groups(clips: Sequence[Clip], most: int, seed: int) -> list[list[int
         for indices in by_speaker.values()
         for group in np.array_split(indices, -(-len(indices) // most))
     ]
+
+
+def whole_calls(clips: Sequence[Clip]) -> list[list[int]]:
+    """Indices of the turns that a manifest cuts from recordings of calls, in the order spoken.
+
+    A sample of a call's turns is no whole call, and neither is a file that holds a single turn.
+    """
+    by_call = defaultdict(list)
+    for index, clip in enumerate(clips):
+        sampled = clip.sampling_weight is not None or clip.baseline_shift is not None
+        if clip.start_s is not None and not sampled:
+            by_call[clip.path, clip.channel, clip.speaker].append(index)
+    several = {clips[call[0]].corpus for call in by_call.values() if len(call) > 1}
+    return [
+        sorted(call, key=lambda index: clips[index].start_s or 0)
+        for call in by_call.values()
+        if clips[call[0]].corpus in several
+    ]
+
+
+def as_calls(clips: Sequence[Clip], most: int, seed: int) -> list[list[int]]:
+    """Indices of all the clips, as the calls in which to score them.
+
+    Whole calls stay whole, and a turn that knows its baseline's shift needs no company. The rest
+    make up calls of one speaker and at most `most` turns.
+    """
+    calls = whole_calls(clips)
+    rest = sorted(set(range(len(clips))).difference(*calls))
+    calls += [[index] for index in rest if clips[index].baseline_shift is not None]
+    rest = [index for index in rest if clips[index].baseline_shift is None]
+    groups = speaker_groups([clips[index] for index in rest], most, seed)
+    return calls + [[rest[place] for place in group] for group in groups]

@@ -10,6 +10,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import PercentFormatter
 
+from angerline.models.evaluation import words
 from angerline.models.evaluation.figures import Evaluation
 
 _BLUE, _RED, _GREY = "#2563a8", "#c2410c", "#9aa3ad"
@@ -25,34 +26,18 @@ _PLOT_STYLE: dict[Any, Any] = {
 }
 
 
-def percent(share: float | None) -> str:
-    return "-" if share is None else f"{100 * share:.1f}"
-
-
-def headline(evaluation: Evaluation) -> str:
-    """The main figures, for a terminal."""
-    overall = evaluation.overall
-    interval = " to ".join(map(percent, overall.macro_f1_interval or ()))
-    lines = {
-        "Macro-F1": percent(overall.macro_f1) + (interval and f" ({interval} over speakers)"),
-        "Majority baseline": percent(overall.majority_macro_f1),
-        "Anger found, %": percent(overall.anger_found),
-        "False alarms, %": percent(overall.false_alarms),
-        "Turns not scored": evaluation.unscored_turns,
-    }
-    return "\n".join(f"{name:<19}{value}" for name, value in lines.items())
-
-
 def render(evaluation: Evaluation) -> str:
     pages = Environment(
         loader=PackageLoader("angerline.models.evaluation", "templates"),
         autoescape=True,
         undefined=StrictUndefined,
     )
-    pages.filters["percent"] = percent
+    pages.filters |= {"percent": words.percent, "count": words.count}
     with rc_context(_PLOT_STYLE):
         return pages.get_template("report.html").render(
             vars(evaluation),
+            verdict=words.verdict(evaluation),
+            changes=words.changes(evaluation.against) if evaluation.against else [],
             roc_plot=_roc_plot(evaluation) if evaluation.roc else None,
             reliability_plot=_reliability_plot(evaluation),
         )
@@ -71,9 +56,9 @@ def _reliability_plot(evaluation: Evaluation) -> Markup:
     axes = _unit_square("Stated probability", "Turns that were angry")
     bins = evaluation.reliability
     stated, seen = [one.probability for one in bins], [one.angry_share for one in bins]
-    fullest = max(one.turns for one in bins)
+    fullest = max(one.share_of_turns for one in bins)
     axes.plot(stated, seen, color=_BLUE, linewidth=1)
-    areas = [10 + 250 * one.turns / fullest for one in bins]
+    areas = [10 + 250 * one.share_of_turns / fullest for one in bins]
     axes.scatter(stated, seen, areas, _BLUE, clip_on=False, zorder=3)
     return _svg(axes)
 

@@ -1,15 +1,16 @@
 """`angerline study`"""
 
+from pathlib import Path
 from typing import Annotated
 
 import typer
 
-from angerline.cli.options.corpus import Folds, LabelMap, MergeRaters, Seed, Sources, load_sources
+from angerline.cli.options.corpus import SOURCES, Folds, LabelMap, MergeRaters, Seed, load_sources
 from angerline.cli.options.recordings import Channel
 
 
 def study(
-    sources: Sources,
+    sources: Annotated[list[Path], SOURCES],
     folds: Folds = 10,
     as_json: Annotated[bool, typer.Option("--json", help="Print the tables as JSON.")] = False,
     label: LabelMap = None,
@@ -17,9 +18,11 @@ def study(
     channel: Channel = None,
     seed: Seed = 0,
 ) -> None:
-    """Find out which features carry anger, and how well they cross languages.
+    """Find out which measurements of a voice carry anger, and whether they cross languages.
 
-    Repeats the experiments of Polzehl, Schmitt and Metze, and prints Markdown tables.
+    This is for research, and makes no model. It repeats the experiments of Polzehl, Schmitt and
+    Metze on your labelled turns, and prints Markdown tables. Most figures are macro-F1, which
+    counts missed anger and false alarms together: 100 is perfect, and guessing scores about 50.
     """
     corpora = load_sources(sources, label, merge, channel)
 

@@ -22,7 +22,11 @@ BaseRate = Annotated[
 ]
 FalseAlarmRate = Annotated[
     float | None,
-    typer.Option(help="Set the threshold so that about this share of calm turns is called angry."),
+    typer.Option(
+        help="Set the threshold so that about this share of calm turns is called angry, as in "
+        "0.01. It means the calm turns that the model was last fitted to: yours after `angerline "
+        "adapt`, and otherwise those of its training corpora."
+    ),
 ]
 EscalateAt = Annotated[
     float, typer.Option(help="The level, 0 to 1, at which a call escalates. Lower catches more.")
