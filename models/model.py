@@ -36,7 +36,8 @@ class Model:
         self.caller = as_numbers(file.caller or CallerModel.usual(file.calm_own_score))
         self.id = file.checksum[:12]
         self.anger, self.speech = Scorer(file.anger), Scorer(file.speech)
-        self._shift = log_odds(base_rate or file.base_rate) - log_odds(file.base_rate)
+        base_rate = base_rate or file.traffic_rate or file.base_rate
+        self._shift = log_odds(base_rate) - log_odds(file.base_rate)
         self.threshold = file.threshold
         if false_alarm_rate is not None:
             self.threshold = self._calm_quantile(1 - false_alarm_rate)

@@ -96,6 +96,9 @@ class ModelFile(_Data):
     calm_own_score: float = Field(description="Their median, without the call's baseline.")
     caller: CallerModel | None = Field(None, description="For escalation. Format 1 has none.")
     net: StoredNet | None = Field(None, description="For the learned features, likewise.")
+    traffic_rate: float | None = Field(
+        None, gt=0, lt=1, description="The share of anger in the traffic that it was adapted to."
+    )
 
     @model_validator(mode="after")
     def _has_its_net(self) -> Self:

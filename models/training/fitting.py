@@ -1,6 +1,7 @@
 """Train a model: extract, rank, validate, calibrate, and fit to everything."""
 
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -10,6 +11,7 @@ from angerline.errors import InputError
 from angerline.features.catalogue import MODEL_FEATURE_NAMES
 from angerline.features.compiler import Floats
 from angerline.models.corpus.clip import Clip
+from angerline.models.evaluation.metrics import macro_f1
 from angerline.models.model_file import SHIPPED, Linear, ModelFile, StoredNet
 from angerline.models.training.calibration import calibrate
 from angerline.models.training.dataset import Dataset, extract
@@ -17,7 +19,8 @@ from angerline.models.training.linear import Scaling
 from angerline.models.training.ranking import information_gain_ratio, rank
 from angerline.models.training.sounds import sound_features
 from angerline.models.training.svm import fit_svm
-from angerline.models.training.validation import Rows, check_enough, choose
+from angerline.models.training.traffic import Traffic, counted_rows
+from angerline.models.training.validation import Rows, check_enough, choose, folds_of
 
 COPIES = 4
 FEATURE_COUNTS = 200, 800, len(MODEL_FEATURE_NAMES)
@@ -46,10 +49,13 @@ def train(
     served = net.unpack() if net else None
     data = extract(clips, copies, seed, cache, sounds, served)
     check_enough(data)
+    sampled = clips if any(clip.sampling_weight is not None for clip in clips) else ()
+    if sampled:
+        counted_rows(data, sampled)  # to fail before the long work
     if not sounds:
-        return fit(data, data.features[:0], shipped.speech, net, folds, seed)
+        return fit(data, data.features[:0], shipped.speech, net, folds, seed, sampled)
     others = sound_features(sounds, sounds_for(data), seed, served)
-    return fit(data, others, fit_speech(data, others), net, folds, seed)
+    return fit(data, others, fit_speech(data, others), net, folds, seed, sampled)
 
 
 def sounds_for(data: Dataset) -> int:
@@ -63,8 +69,12 @@ def fit(
     net: StoredNet | None,
     folds: int = 10,
     seed: int = 0,
+    sampled: Sequence[Clip] = (),
 ) -> ModelFile:
-    """`sounds` count as not angry, in case one of them ever passes for speech."""
+    """`sounds` count as not angry, in case one of them ever passes for speech.
+
+    If the data is a sample of traffic, `sampled` holds its clips, whose weights then count.
+    """
 
     def trials(rows: Rows) -> Iterator[tuple[tuple[int, float], Floats]]:
         problem = _Problem(data[rows], sounds)
@@ -79,15 +89,27 @@ def fit(
     problem = _Problem(data, sounds)
     [(columns, weights, bias)] = problem.solve(count, [total_cost])
     slope, intercept = calibration.slope, calibration.intercept
-    return ModelFile(
-        history=[
-            f"Trained on {data.summary()}, with {len(columns)} features and "
-            f"C {problem.c(total_cost):.2g}. {calibration.summary()}"
-        ],
+    c = problem.c(total_cost)
+    how = f"Trained on {data.summary()}, with {len(columns)} features and C {c:.2g}."
+    file = ModelFile(
+        history=[f"{how} {calibration.summary()}"],
         anger=problem.scaling.linear(columns, slope * weights, slope * bias + intercept),
         speech=speech,
         net=net,
         **calibration.fields,
+    )
+    if not sampled:
+        return file
+    traffic = Traffic(file, data, sampled, seed)
+    fitted = traffic.calibrate(slope * margins[traffic.rows] + intercept)
+    alarms = traffic.held_out_alarms(fitted.scores, folds_of(data, folds, seed)[traffic.rows])
+    summary = replace(
+        calibration, macro_f1=macro_f1(traffic.angry, alarms, traffic.weights)
+    ).summary()
+    return file.model_copy(update={"history": []}).changed(
+        f"{how} {summary}",
+        anger=fitted.applied_to(file.anger),
+        **traffic.fields(fitted),
     )
 
 

@@ -36,6 +36,11 @@ def check_enough(data: Dataset) -> None:
             raise InputError(f"too few {name} turns: {turns}, and {FEWEST_TURNS} are needed")
 
 
+def folds_of(data: Dataset, most: int, seed: int) -> NDArray[np.intp]:
+    """Each row's fold. With few speakers, each is a fold."""
+    return speaker_folds(data.speaker, data.corpus, min(most, len(set(data.speaker))), seed)
+
+
 def choose(
     data: Dataset,
     folds: int,
@@ -47,10 +52,9 @@ def choose(
     `trials` learns from the rows that it is given, and yields each setting with its margins for
     the other rows, from the most regularised setting to the least.
     """
-    folds = min(folds, len(set(data.speaker)))
-    fold = speaker_folds(data.speaker, data.corpus, folds, seed)
+    fold = folds_of(data, folds, seed)
     margins: dict[Setting, Floats] = {}
-    for held_out in tqdm(range(folds), desc="Validating", unit="fold", disable=None):
+    for held_out in tqdm(np.unique(fold), desc="Validating", unit="fold", disable=None):
         for setting, found in trials(fold != held_out):
             margins.setdefault(setting, np.zeros(len(data), np.float32))[fold == held_out] = found
     merit: Mapping[Setting, float] = {one: auc(data.angry, margins[one]) for one in margins}

@@ -91,6 +91,9 @@ def test_faults_are_listed_together_up_to_a_limit(calls):
         ("train calls --cache calls/a.wav/below", "as a folder"),
         (f"{ADAPT} --angry-share 0.2", "--angry-share has no effect with --labelled"),
         ("adapt calls --label cross=angry", "--label has no effect without --labelled"),
+        (f"{EVALUATE} --caller customer", "--caller has no effect without --reviewed"),
+        ("train --reviewed --cache kept", "--cache has no effect with --reviewed"),
+        ("adapt --reviewed --data-dir calls", "there is no history"),
     ],
 )
 def test_a_slip_is_named(command, cause):

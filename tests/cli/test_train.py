@@ -2,6 +2,8 @@
 
 import csv
 import json
+import re
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -121,6 +123,31 @@ def test_adapting_mends_a_shift_from_labels(known, unseen, shifted, tmp_path):
     adapted = "--model", tmp_path / "adapted.json"
     assert "learned from" in run("evaluate", known, *adapted, "--report", tmp_path / "r").stderr
     assert "add --labelled" in str(run("adapt", known, "-o", tmp_path / "none.json").exception)
+
+
+def test_adapting_that_does_not_help_says_so_and_changes_no_verdict(known, tmp_path):
+    fitted = made("adapt", known, tmp_path / "fitted.json", "--labelled")
+    again = "--model", tmp_path / "fitted.json", "-o", tmp_path / "adapted.json"
+    result = run("adapt", known, "--labelled", *again)
+    assert "the old model learned from a corpus called calls" in result.stderr
+    assert "the old weights and threshold are kept" in result.stdout
+    assert re.search(r"False alarms, % +[\d.]+ +[\d.]+", result.stdout)
+    adapted = ModelFile.load(tmp_path / "adapted.json")
+    for field in "anger", "baseline", "threshold", "caller", "net":
+        assert getattr(adapted, field) == getattr(fitted, field)
+    before = float(re.search(r"Macro-F1 +([\d.]+)", result.stdout)[1])
+    assert before == pytest.approx(100 * macro_f1(known, tmp_path / "adapted.json"), abs=2)
+
+
+def test_a_model_of_the_first_release_can_be_adapted(known, unseen, tmp_path):
+    old = ModelFile.load(Path(__file__).parents[1] / "released" / "model-v1.json")
+    anger = old.anger.model_copy(update={"bias": old.anger.bias + 9})
+    old.changed("Shifted.", anger=anger).save(tmp_path / "old.json")
+    model = made(
+        "adapt", known, tmp_path / "new.json", "--labelled", "--model", tmp_path / "old.json"
+    )
+    assert model.net is None
+    assert macro_f1(unseen, tmp_path / "new.json") > 0.85
 
 
 def test_swapped_labels_are_refused_and_senseless_ones_are_pointed_out(rows, tmp_path):
