@@ -1,97 +1,107 @@
-"""What `angerline adapt` gains on a corpus that training left out.
+"""What `angerline adapt` gains on a corpus that training left out, and whether its budget holds.
 
-Half of its speakers stand for an operator's recordings and the rest for later calls, and then
+Half of the speakers stand for an operator's recordings and the rest for later calls, and then
 they swap.
 """
 
 from collections.abc import Callable, Iterator
-from dataclasses import replace
-from pathlib import Path
-from tempfile import TemporaryDirectory
+from functools import partial
 
 import numpy as np
-import soundfile
-from numpy.typing import ArrayLike
 from scipy import signal
 
-from angerline.detector import Detector
 from angerline.features.audio.codecs import SAMPLE_RATE
-from angerline.features.extraction import analyse_samples
-from angerline.labelled_calls import stream_clips
-from angerline.models.corpus.clip import Clip, speaker_groups
-from angerline.models.evaluation.metrics import IVR_BASE_RATE
+from angerline.models.corpus.clip import speaker_groups
+from angerline.models.evaluation import metrics
+from angerline.models.model import Model
 from angerline.models.model_file import ModelFile
 from angerline.models.training.adaptation import recentre, refine
 from angerline.models.training.calibration import CALL_TURNS
-from angerline.models.training.dataset import extract
-from angerline.models.training.fitting import COPIES
-from load_tests.accuracy.held_out import HeldOut, Trial
-from load_tests.accuracy.turns import Results
+from load_tests.accuracy.callers import Callers
+from load_tests.accuracy.held_out import HeldOut
 from load_tests.page import table
 
-TURNS = 300
+CORPORA = "crema-d", "banglaser"  # the others have too few speakers to split, or unreliable names
+LABELLED_TURNS, RECORDED_CALLS = 300, 200
+BUDGETS = 0.005, 0.02, 0.05
+_CALM_CALLS = 400  # for each half of the speakers
 _LINES = {
     "As recorded": ([1], [1]),
     "Muffled": signal.butter(2, 900, fs=SAMPLE_RATE),
     "Tinny": ([1, -1], [1]),
 }
 
-Adapt = Callable[[Trial, list[Clip]], ModelFile]
+Adapt = Callable[[Model, Callers], ModelFile]
 
 
 def adapting(held_out: HeldOut) -> str:
+    lines: dict[str, list[tuple[Model, Callers]]] = {line: [] for line in _LINES}
+    for name in CORPORA:
+        trial = held_out.corpus[name]
+        for line, response in _LINES.items():
+            audio = {
+                clip: signal.lfilter(*response, x).astype("f") for clip, x in trial.audio.items()
+            }
+            lines[line].append((trial.detector.model, Callers.of(audio, trial.detector.model)))
+    return measure(lines)
+
+
+def measure(lines: dict[str, list[tuple[Model, Callers]]]) -> str:
+    """Each line has a model and its callers for each corpus."""
     ways: dict[str, Adapt] = {
-        "as trained": lambda trial, _: trial.model,
+        "as trained": lambda model, _: model.file,
         "`adapt`": _recentred,
         "`adapt --labelled`": _refined,
     }
 
-    def rows() -> Iterator[tuple[str, ...]]:
-        for line, response in _LINES.items():
-            trials = [
-                _heard_through(response, one, Path(folder)) for one in held_out.corpus.values()
-            ]
+    def gains() -> Iterator[tuple[str, ...]]:
+        for line, corpora in lines.items():
             for name, adapt in ways.items():
-                found = [_figures(_after(adapt, trial)) for trial in trials]
+                found = [_figures(adapt, *corpus) for corpus in corpora]
                 cells = (f"{f1:.1f} ({alarms:.0%})" for f1, alarms in (*found, np.mean(found, 0)))
                 yield line, name, *cells
 
-    with TemporaryDirectory() as folder:
-        return table(("Line", "Model", *held_out.corpus, "mean"), rows())
+    budgeted = ways | {"`adapt`, on calm calls alone": partial(_recentred, anger=0)}
+
+    def budgets() -> Iterator[tuple[str, ...]]:
+        for name, adapt in budgeted.items():
+            found = [_false_alarms(adapt, *corpus) for corpus in lines["As recorded"]]
+            yield name, *(" and ".join(f"{x:.2%}" for x in each) for each in np.transpose(found))
+
+    first = table(("Line", "Model", *CORPORA, "mean"), gains())
+    return f"{first}\n\n{table(('Model', *(f'{x:.1%} asked' for x in BUDGETS)), budgets())}"
 
 
-def _heard_through(response: tuple[ArrayLike, ArrayLike], trial: Trial, folder: Path) -> Trial:
-    clips = [replace(clip, path=folder / clip.path.name) for clip in trial.clips]
-    for clip, samples in zip(clips, trial.audio.values(), strict=True):
-        soundfile.write(clip.path, signal.lfilter(*response, samples), SAMPLE_RATE, "FLOAT")
-    return replace(trial, clips=clips)
+def _figures(adapt: Adapt, model: Model, callers: Callers) -> tuple[float, float]:
+    angry: list[bool] = []
+    alarms: list[bool] = []
+    for known, later in callers.sides():
+        clips = list(later.speech)
+        calls = [[clips[index] for index in call] for call in speaker_groups(clips, CALL_TURNS, 0)]
+        played = later.play(Model(adapt(model, known)), calls)
+        angry += played.angry
+        alarms += played.alarms
+    figures = metrics.main_figures(angry, alarms)
+    return 100 * figures["macro_f1"], figures["false_alarms"]
 
 
-def _figures(results: Results) -> tuple[float, float]:
-    return results.macro_f1(results.corpus[0]), float(results.verdict[~results.angry].mean())
+def _false_alarms(adapt: Adapt, model: Model, callers: Callers) -> list[float]:
+    """For each budget, the share of other speakers' calm turns that are called angry."""
+    shares = []
+    for known, later in callers.sides():
+        adapted, calls = adapt(model, known), later.calls(_CALM_CALLS, seed=1, anger=0)
+        models = (Model(adapted, false_alarm_rate=budget) for budget in BUDGETS)
+        shares.append([np.mean(later.play(one, calls).alarms) for one in models])
+    return list(np.mean(shares, axis=0))
 
 
-def _after(adapt: Adapt, trial: Trial) -> Results:
-    some = sorted({clip.speaker for clip in trial.clips})[::2]
-    shuffled = [trial.clips[i] for i in np.random.default_rng(0).permutation(len(trial.clips))]
-    one, other = ([c for c in shuffled if (c.speaker in some) == side] for side in (True, False))
-    turns = []
-    for known, later in (other, one), (one, other):
-        detector = Detector(adapt(trial, known))
-        turns += stream_clips(detector, later, read=trial.audio.__getitem__)
-    return Results.of(one + other, turns)
+def _recentred(model: Model, known: Callers, anger: float = metrics.IVR_BASE_RATE) -> ModelFile:
+    calls = known.calls(RECORDED_CALLS, seed=0, anger=anger)
+    heard = ([known.speech[clip] for clip in call] for call in calls)
+    return recentre(model, heard, metrics.IVR_BASE_RATE)
 
 
-def _recentred(trial: Trial, known: list[Clip]) -> ModelFile:
-    calm = [clip for clip in known if not clip.angry][: round(TURNS * (1 - IVR_BASE_RATE))]
-    angry = [clip for clip in known if clip.angry][: round(len(calm) * IVR_BASE_RATE)]
-    traffic = calm + angry
-    calls = (
-        [analyse_samples(trial.audio[traffic[index]]) for index in call]
-        for call in speaker_groups(traffic, CALL_TURNS, 0)
-    )
-    return recentre(trial.detector.model, calls, IVR_BASE_RATE)
-
-
-def _refined(trial: Trial, known: list[Clip]) -> ModelFile:
-    return refine(trial.detector.model, extract(known[:TURNS], COPIES))
+def _refined(model: Model, known: Callers) -> ModelFile:
+    every = list(known.speech)
+    clips = [every[n] for n in np.random.default_rng(0).permutation(len(every))[:LABELLED_TURNS]]
+    return refine(model, known.dataset(clips), clips).file
