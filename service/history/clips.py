@@ -22,7 +22,7 @@ UNRATED = clips.c.reach == 0
 
 
 def lock(connection: Connection) -> None:
-    """Thinning and rating each change many rows, so nodes take turns. SQLite always does."""
+    """Thinning, rating and removal each change many rows, so nodes take turns."""
     if connection.dialect.name == "postgresql":
         connection.execute(func.pg_advisory_xact_lock(_LOCK).select())
 

@@ -5,7 +5,7 @@ from typing import Any
 
 from sqlalchemy import Connection, Select, exists, select
 
-from angerline.service.history import tables, tags
+from angerline.service.history import clips, tables, tags
 from angerline.service.history.database import holds
 from angerline.service.history.selection import Selection
 from angerline.service.history.tables import DAY_US, calls, erasures, now_us, outbox, prompts
@@ -73,5 +73,6 @@ def tidy(connection: Connection) -> None:
 def _delete_some(connection: Connection, keys: Select[Any]) -> int:
     found = connection.scalars(keys.limit(CALLS_AT_ONCE)).all()
     if found:
+        clips.lock(connection)
         connection.execute(calls.delete().where(calls.c.key.in_(found)))
     return len(found)

@@ -15,13 +15,18 @@ from angerline.service.adapters.native import MAX_PROMPT_CHARS, prompt_in
 from angerline.service.bus.calls import MAX_TURNS, RECENT_TURNS, with_turns
 from angerline.service.bus.filters import EventFilter, ParameterFilter, heartbeat_in
 from angerline.service.bus.log import HEARTBEAT, ORIGIN, Subscription, format_id
-from angerline.service.http.dependencies import JSON, MAY_READ, MAY_STREAM, ThisWorker
+from angerline.service.http.dependencies import (
+    JSON,
+    MAY_READ,
+    MAY_STREAM,
+    ThisWorker,
+    body_in_openapi,
+    small_body,
+)
 from angerline.service.refusal import Refusal
 
 KEEP_ALIVE_S = 15
 CALLS_AT_ONCE = 16
-MAX_CONTEXT_BYTES = 16 * 1024
-CONTEXT_S = 10
 
 router = APIRouter()
 
@@ -74,22 +79,13 @@ class Context(BaseModel):
     prompt: str | None = Field(max_length=MAX_PROMPT_CHARS)
 
 
-# The body is read here and not by FastAPI, which would take one of any size before the key.
-_CONTEXT_BODY = {"requestBody": {"content": {JSON: {"schema": Context.model_json_schema()}}}}
 _CONTROL: dict[str, Any] = {"status_code": 204, "dependencies": MAY_STREAM}
 
 
-@router.post("/v1/calls/{call_id:path}/context", openapi_extra=_CONTEXT_BODY, **_CONTROL)
+@router.post("/v1/calls/{call_id:path}/context", openapi_extra=body_in_openapi(Context), **_CONTROL)
 async def set_context(worker: ThisWorker, request: Request, call_id: str) -> None:
     """Name the prompt that turns which start from now on are answering."""
-    body = b""
-    try:
-        async with asyncio.timeout(CONTEXT_S):
-            async for piece in request.stream():
-                if len(body := body + piece) > MAX_CONTEXT_BYTES:
-                    raise Refusal(413, f"a context is at most {MAX_CONTEXT_BYTES} bytes")
-    except TimeoutError:
-        raise Refusal(408, f"the context did not arrive within {CONTEXT_S} s") from None
+    body = await small_body(request)
     await worker.bus.change(call_id, {"prompt": prompt_in(parse_object(body))})
 
 

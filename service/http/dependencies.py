@@ -1,14 +1,19 @@
-"""What every route needs: its worker, and the right to be called."""
+"""What every route needs: its worker, the right to be called, and a body of modest size."""
 
-from typing import Annotated
+import asyncio
+from typing import Annotated, Any
 
 from fastapi import Depends, Request, params
 from fastapi.security import HTTPBearer
+from pydantic import BaseModel
 
 from angerline.service.access.keys import Right
+from angerline.service.refusal import Refusal
 from angerline.service.worker import Worker
 
 JSON = "application/json"
+MAX_BODY_BYTES = 16 * 1024
+BODY_S = 10
 
 
 # Every route and dependency is async: a plain function would run on a thread, beside the loop.
@@ -32,3 +37,20 @@ MAY_READ = _needs("read")
 MAY_STREAM = _needs("stream")
 MAY_REVIEW = _needs("review")
 MAY_ADMIN = _needs("erase")
+
+
+async def small_body(request: Request) -> bytes:
+    """Read here and not by FastAPI, which would take one of any size before the key."""
+    body = b""
+    try:
+        async with asyncio.timeout(BODY_S):
+            async for piece in request.stream():
+                if len(body := body + piece) > MAX_BODY_BYTES:
+                    raise Refusal(413, f"this route's body is at most {MAX_BODY_BYTES} bytes")
+    except TimeoutError:
+        raise Refusal(408, f"the body did not arrive within {BODY_S} s") from None
+    return body
+
+
+def body_in_openapi(model: type[BaseModel]) -> dict[str, Any]:
+    return {"requestBody": {"content": {JSON: {"schema": model.model_json_schema()}}}}

@@ -4,17 +4,23 @@ import unicodedata
 from datetime import UTC, datetime
 from functools import partial
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any, TypeVar
 
 from fastapi import APIRouter, FastAPI, Request, Response
 from fastapi import Path as InPath
 from fastapi.responses import RedirectResponse
-from pydantic import AfterValidator, BaseModel, Field
+from pydantic import AfterValidator, BaseModel, Field, ValidationError
 
 from angerline.service.history.database import Unavailable
 from angerline.service.history.keeper import Result, Work
 from angerline.service.http.dashboard import PageFiles
-from angerline.service.http.dependencies import MAY_READ, MAY_REVIEW, ThisWorker
+from angerline.service.http.dependencies import (
+    MAY_READ,
+    MAY_REVIEW,
+    ThisWorker,
+    body_in_openapi,
+    small_body,
+)
 from angerline.service.http.history import CATCHING_UP_S
 from angerline.service.refusal import Refusal
 from angerline.service.review import kept, rating
@@ -24,6 +30,8 @@ from angerline.service.review.summary import Summary, summarise
 from angerline.service.worker import Worker
 
 router = APIRouter(prefix="/v1/review")
+
+Body = TypeVar("Body", bound=BaseModel)
 
 
 def _one_spelling(name: str) -> str:
@@ -59,6 +67,18 @@ class KeptAudio(BaseModel):
 
 class KeptTurns(BaseModel):
     turns: list[KeptTurn]
+
+
+def _takes(body: type[BaseModel]) -> dict[str, Any]:
+    return {"dependencies": MAY_REVIEW, "openapi_extra": body_in_openapi(body)}
+
+
+async def _read(request: Request, body: type[Body]) -> Body:
+    try:
+        return body.model_validate_json(await small_body(request))
+    except ValidationError as error:
+        first = error.errors()[0]
+        raise Refusal(400, ": ".join([*map(str, first["loc"][:1]), first["msg"]])) from None
 
 
 def add_page(app: FastAPI) -> None:
@@ -114,23 +134,26 @@ async def hear_turn(worker: ThisWorker, turn_id: TurnId) -> Response:
     return Response(wav, media_type="audio/wav", headers={"Cache-Control": "no-store"})
 
 
-@router.put("/turns/{turn_id}/mark", dependencies=MAY_REVIEW, status_code=204)
-async def mark_turn(worker: ThisWorker, turn_id: TurnId, marking: Marking) -> None:
+@router.put("/turns/{turn_id}/mark", status_code=204, **_takes(Marking))
+async def mark_turn(worker: ThisWorker, turn_id: TurnId, request: Request) -> None:
     """A supervisor's word on a verdict. It helps training, and stays out of the estimates."""
+    marking = await _read(request, Marking)
     await _write(worker, partial(kept.set_mark, clip_id=turn_id, mark=marking.mark))
 
 
-@router.post("/next", dependencies=MAY_REVIEW)
-async def next_turns(worker: ThisWorker, asking: Rater) -> Batch:
+@router.post("/next", **_takes(Rater))
+async def next_turns(worker: ThisWorker, request: Request) -> Batch:
     """The turns that a rater should hear next. They are kept from others for two minutes."""
+    asking = await _read(request, Rater)
     if not worker.history.keeps_calls:
         return Batch()
     return await _write(worker, partial(rating.next_turns, rater=asking.rater))
 
 
-@router.put("/turns/{turn_id}/label", dependencies=MAY_REVIEW, status_code=204)
-async def label_turn(worker: ThisWorker, turn_id: TurnId, answer: Answer) -> None:
+@router.put("/turns/{turn_id}/label", status_code=204, **_takes(Answer))
+async def label_turn(worker: ThisWorker, turn_id: TurnId, request: Request) -> None:
     """A rater's answer, which replaces any that the same rater gave."""
+    answer = await _read(request, Answer)
     work = partial(rating.answer, clip_id=turn_id, rater=answer.rater, label=answer.label)
     await _write(worker, work)
 
@@ -138,7 +161,9 @@ async def label_turn(worker: ThisWorker, turn_id: TurnId, answer: Answer) -> Non
 @router.get("/summary", dependencies=MAY_REVIEW)
 async def summary(worker: ThisWorker) -> Summary:
     """What the labels say about all scored turns, with 95% intervals."""
-    return await worker.history.read(summarise, Summary())
+    found = await worker.history.read(summarise, Summary())
+    found.serving = worker.detector.model.id
+    return found
 
 
 async def _write(worker: Worker, work: Work[Result]) -> Result:

@@ -5,6 +5,7 @@ chances. A row of `labels` with no label yet is a turn that is with that rater.
 """
 
 from collections.abc import Sequence
+from functools import cache
 from typing import Any, Literal
 
 from pydantic import BaseModel, Field
@@ -59,7 +60,7 @@ def next_turns(connection: Connection, rater: str) -> Batch:
 def answer(connection: Connection, clip_id: str, rater: str, label: Label | None) -> None:
     """Give, change or, with None, take back a rater's label."""
     lock(connection)
-    clip = connection.execute(clips.select().filter_by(id=clip_id).with_for_update()).first()
+    clip = connection.execute(clips.select().filter_by(id=clip_id)).first()
     if not clip:
         raise gone()
     of_clip = labels.c.clip == clip_id
@@ -81,7 +82,8 @@ def gone() -> Refusal:
     return Refusal(404, "that turn is no longer kept: it was erased, expired or made room")
 
 
-def is_undecided(given: Sequence[str]) -> bool:
+@cache
+def is_undecided(*given: str) -> bool:
     return merge_votes([GRADES[label] for label in given], "majority") == "undecided"
 
 
@@ -89,7 +91,7 @@ def _wanted(given: Sequence[str], twice: bool) -> int:
     """How many more raters should hear the turn."""
     if missing := max(1 + twice - len(given), 0):
         return missing
-    return int(len(given) < MOST_RATERS and is_undecided(given))
+    return int(len(given) < MOST_RATERS and is_undecided(*given))
 
 
 def _extend_reach(connection: Connection, clip: Row[Any]) -> None:

@@ -3,6 +3,7 @@
 from collections import Counter, defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cache
 from typing import Any
 
 from pydantic import BaseModel, Field
@@ -28,15 +29,20 @@ class RatedTurn:
 
     @property
     def anger(self) -> float | None:
-        """1, 0, or 0.5 where raters are split, since to leave hard turns out would flatter the
-        model. None for garbage, and where nobody was sure."""
-        grades = [GRADES[label] for label in self.votes.values()]
-        sides = [side for side in map(verdict_of, grades) if side in ("angry", "calm")]
-        if not sides or merge_votes(grades, "majority") == "garbage":
-            return None
-        return {"angry": 1.0, "calm": 0.0}.get(
-            merge_votes([float(side == "angry") for side in sides], "majority"), 0.5
-        )
+        return _anger(*self.votes.values())
+
+
+@cache
+def _anger(*given: str) -> float | None:
+    """1, 0, or 0.5 where raters are split, since to leave hard turns out would flatter the model.
+
+    None for garbage, and where nobody was sure.
+    """
+    grades = [GRADES[label] for label in given]
+    sides = Counter(map(verdict_of, grades))
+    if not (sides["angry"] or sides["calm"]) or merge_votes(grades, "majority") == "garbage":
+        return None
+    return 0.5 if sides["angry"] == sides["calm"] else float(sides["angry"] > sides["calm"])
 
 
 class ModelFigures(BaseModel):
@@ -50,6 +56,7 @@ class Summary(BaseModel):
     left_out: int = Field(default=0, description="Those that are garbage, or left all unsure.")
     disputed: int = Field(default=0, description="Those that wait for another rater to decide.")
     raters: dict[str, int] = Field(default={}, description="How many labels each has given.")
+    serving: str = Field(default="", description="The id of the model that this node serves.")
     models: list[ModelFigures] = Field(default=[], description="The latest comes first.")
     agreement: Agreement = Agreement(None, None, None)
 
@@ -74,7 +81,7 @@ def summarise(connection: Connection) -> Summary:
         labelled=len(turns),
         left_out=len(turns) - sum(map(len, by_model.values())),
         disputed=sum(
-            bool(turn.clip.wanted) and is_undecided([*turn.votes.values()]) for turn in turns
+            bool(turn.clip.wanted) and is_undecided(*turn.votes.values()) for turn in turns
         ),
         raters=dict(Counter(rater for turn in turns for rater in turn.votes).most_common()),
         models=[_figures(model, scored) for model, scored in by_model.items()],

@@ -43,6 +43,9 @@ async def test_a_live_turn_is_kept_heard_labelled_exported_and_erased(storage, t
                 assert (refused.status_code, "--review-keys" in refused.text) == (403, True)
             for name in (" ", "a\0b", "x" * 61):
                 assert (await http.post("/v1/review/next", json={"rater": name})).status_code == 400
+            for key, status in (("review", 413), ("api", 403)):
+                huge = await http.post("/v1/review/next", content=" " * 10**5, headers=bearer(key))
+                assert huge.status_code == status
 
             batch = (await http.post("/v1/review/next", json={"rater": "Zoë"})).json()
             assert set(batch) == {"turns", "done", "left"}  # no score, call or other label

@@ -143,6 +143,7 @@ async def test_the_results_have_intervals_and_claim_no_more_than_is_known(
         right, agreement = (page.locator(".figure").nth(place) for place in (2, 3))
         await expect(right).to_contain_text("between 69% and 100%")  # the exact one for 10 of 10
         await expect(agreement).to_contain_text("needs a second rater")
+        await expect(page.locator("#other-model")).to_contain_text("scored by the model m, and")
         await page.evaluate("window.down = true; dispatchEvent(new Event('hashchange'))")
         await expect(page.locator("#problem")).to_contain_text("cannot be reached")
         await expect(right).to_be_hidden()

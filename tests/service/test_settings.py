@@ -47,6 +47,7 @@ def test_lists_are_comma_separated_either_way(monkeypatch):
         (f"--genesys-client-secret {KEY}", "--stream-keys"),
         ("--webhook-urls http://127.0.0.1/hook", "--webhook-secret"),
         ("--webhook-types turn.angry", "--webhook-types"),
+        ("--keep-audio --keep-days 0", "which --keep-days 0 turns off"),
         ("--port many", "ANGERLINE_PORT"),
     ],
 )

@@ -11,6 +11,7 @@ const RATER = "angerline-rater";
 const PROBE = "v1/review/key";
 const SECTIONS = ["loading", "nothing", "sign-in", "labelling", "results"];
 const LOOK_AGAIN_MS = 5000;
+const RESULTS_MS = 15_000;
 
 const labelling = new Labelling(report);
 let showing = "loading";
@@ -54,7 +55,7 @@ async function refresh() {
     if (!audio.turns) showHowToStart(audio);
     else if (wantsResults) show("results");
     else show(sessionStorage.getItem(RATER) ? "labelling" : "sign-in");
-    if (!audio.turns || wantsResults) timer = setTimeout(refresh, LOOK_AGAIN_MS);
+    if (!audio.turns || wantsResults) timer = setTimeout(refresh, summary ? RESULTS_MS : LOOK_AGAIN_MS);
   } catch (error) {
     if (mine !== latest) return;
     const isFirst = showing === "loading";

@@ -1,6 +1,6 @@
 // What the labels say, in plain words.
 
-import { byId, counted, element, fromTemplate, number, percent, setText } from "../shared/page.js";
+import { byId, counted, element, fromTemplate, number, percent, setNotice, setText } from "../shared/page.js";
 
 let shown = "";
 
@@ -69,12 +69,16 @@ function basis({ labelled, raters, left_out, disputed }) {
 export function showResults(summary) {
   if (shown === JSON.stringify(summary)) return;
   shown = JSON.stringify(summary);
-  const { models, agreement } = summary;
+  const { models, serving, agreement } = summary;
   const choice = byId("model");
   const chosen = choice.selectedIndex > 0 && choice.value;
-  choice.replaceChildren(...models.map(({ model }, index) =>
-    element("option", { value: model, selected: model === chosen }, `${index ? "the earlier" : "the latest labelled"} model, ${model}`)));
-  choice.onchange = () => byId("figures").replaceChildren(...figures(models[choice.selectedIndex]?.estimates ?? {}, agreement));
+  choice.replaceChildren(...models.map(({ model }) =>
+    element("option", { value: model, selected: model === chosen }, `${model === serving ? "the model now serving" : "another model"}, ${model}`)));
+  choice.onchange = () => {
+    const { model = serving, estimates = {} } = models[choice.selectedIndex] ?? {};
+    byId("figures").replaceChildren(...figures(estimates, agreement));
+    setNotice("other-model", model === serving ? "" : `These turns were scored by the model ${model}, and the service now runs ${serving}.`);
+  };
   choice.onchange();
   byId("models").hidden = models.length < 2;
   setText(byId("basis"), basis(summary));

@@ -6,6 +6,7 @@ from angerline.service.history import keeper
 from angerline.service.monitoring.stats import Stats
 from angerline.service.settings import Settings
 from tests.service.history.made_up import call, ids, state_of, stored, write
+from tests.service.review import made_up as with_audio
 from tests.support import eventually
 
 
@@ -34,6 +35,18 @@ async def test_the_queue_is_bounded_and_what_it_drops_is_counted(history, stats,
     await history.catch_up(15)
     assert [turn.prompt for turn in stored(history.database, "c").turns] == ["a", "b"]
     assert stats.total("history_dropped") == 3
+
+
+async def test_waiting_audio_is_bounded_and_its_turns_are_still_kept(history, monkeypatch):
+    monkeypatch.setattr(keeper, "MOST_WAITING_AUDIO", 1500)
+    at = datetime.now(UTC) - timedelta(minutes=1)
+    record(history, with_audio.call("backlog", "a! b! c! d!", at=at))
+    await history.start()
+    await history.catch_up(15)
+    record(history, with_audio.call("later", at=at))
+    await history.catch_up(15)
+    assert len(stored(history.database, "backlog").turns) == 4
+    assert len(with_audio.clips(history.database)) == 2 + 1
 
 
 async def test_an_event_that_cannot_be_written_holds_up_no_other(history, stats):
