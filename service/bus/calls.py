@@ -33,6 +33,7 @@ class KnownCall:
     memory: str = ""
     parameters: dict[str, str] = field(default_factory=dict)
     escalated: bool = False
+    ever_escalated: bool = False
     is_over: bool = False  # it has ended, and not by an interruption
     turns: deque[str] = field(default_factory=lambda: deque(maxlen=MAX_TURNS))
     ended_at: float = 0.0
@@ -64,6 +65,7 @@ class CallTable:
         if call.owner != entry.owner:  # otherwise its events go on sharing one dictionary
             call.owner, call.parameters = entry.owner, state["parameters"]
         call.state, call.memory, call.escalated = entry.state, entry.memory, state["escalated"]
+        call.ever_escalated = state["summary"]["escalated"]
         call.is_over = state["reason"] not in (None, *INTERRUPTIONS)
         call.turns.extend(turns)
         if state["status"] == "active":

@@ -1,113 +1,60 @@
-// Wires the page together: the service's state flows into the views, and clicks flow back.
+// Wires the page together. Live and History each supply a list of calls, and share the rest.
 
-import { drawDetail } from "./call-detail.js";
-import { byUrgency, drawList } from "./call-list.js";
-import { Calls } from "./calls.js";
-import { placeCall } from "./own-call.js";
-import { ask, byId, setBadge, setNotice, sleep } from "./shared/page.js";
-import { getJson } from "./shared/service.js";
-import { askForKey } from "./shared/key-dialog.js";
-import { microphone, recording, sampleCall } from "./sources.js";
-import { drawTiles } from "./tiles.js";
+import { address, go, NO_CALL } from "./address.js";
+import { drawDetail } from "./call/detail.js";
+import { drawList } from "./call/list.js";
+import { lookUp } from "./call/lookup.js";
+import { drawHistory, leaveHistory } from "./history/history.js";
+import { feed } from "./live/feed.js";
+import { drawStatus, followHealth, health } from "./live/health.js";
+import { drawLive } from "./live/live.js";
+import { keepDrawing } from "./redraw.js";
+import { followFooter } from "./shared/footer.js";
+import { byId } from "./shared/page.js";
+import { recordings } from "./sources/recordings.js";
+import "./sources/own-call.js";
 
-const DRAW_MS = 200;
-const POLL_MS = 1000;
-const STATUS = { ok: ["Live", "good"], degraded: ["Degraded", "warning"], draining: ["Draining", "warning"] };
+const NO_LIST = { calls: [] };
 
-const calls = new Calls();
-let chosenId = null;
-let chosenTurn = null;
-let feedProblem = "Connecting";
-let pointerIsDown = false;
+// Until the user chooses a call, the first is shown, and stays for as long as it is in the list.
+let standIn = null;
+let standInFor = null;
 
-function draw(everything = false) {
-  if (!everything && (calls.changed.size === 0 || pointerIsDown)) return;
-  const forgotten = calls.changed.has(chosenId) && !calls.byId.has(chosenId);
-  if (forgotten || !chosenId) {
-    [chosenId, chosenTurn] = [[...calls.byId.values()].sort(byUrgency)[0]?.call_id, null];
-    everything = true;
+function draw() {
+  const page = address.page === "history" ? "history" : "live";
+  for (const part of document.querySelectorAll("[data-page]")) part.hidden = part.dataset.page !== page;
+  for (const name of ["live", "history"]) byId(`to-${name}`).ariaCurrent = name === page ? "page" : null;
+  document.body.className = `${page} ${address.call || address.recording ? "call-chosen" : ""}`;
+  drawStatus();
+
+  if (page === "live") leaveHistory();
+  const list = page === "live" ? drawLive() : drawHistory(health);
+  document.querySelector("main").hidden = !list && !address.call;
+  const chosen = choose(list ?? NO_LIST);
+  drawList(list ?? NO_LIST, chosen.call);
+  drawDetail(chosen, health?.escalate_at);
+}
+
+function choose({ calls, hint }) {
+  if (address.recording) {
+    return { call: recordings.get(address.recording), hint: "Recordings are not kept. Drop this one on the page again." };
   }
-  drawList(calls, chosenId);
-  if (everything || calls.changed.has(chosenId)) drawDetail(calls.byId.get(chosenId), chosenTurn);
-  calls.changed.clear();
+  if (address.call) return lookUp(address.call, address.started);
+  const exact = calls[0]?.call_id === address.search?.trim();
+  const stays = !exact && standInFor === location.hash && calls.find((call) => call.call_id === standIn?.call_id);
+  [standIn, standInFor] = [stays || calls[0], location.hash];
+  if (!standIn) return { hint };
+  return standIn.file ? { call: standIn } : lookUp(standIn.call_id, standIn.started_at);
 }
 
-function choose(id, turn = null) {
-  [chosenId, chosenTurn] = [id, turn];
-  draw(true);
-}
-
-async function followCalls() {
-  for (;;) {
-    try {
-      await calls.follow(() => (feedProblem = null));
-      feedProblem = "Reconnecting";
-    } catch (error) {
-      const refused = error.status === 401 || error.status === 403;
-      feedProblem = refused ? "Needs a key" : "Reconnecting";
-      if (refused) {
-        calls.clear();
-        await askForKey(error.status === 401 ? "Enter a key that may read events. Only this tab keeps it." : error.message, "v1/calls?limit=1");
-      }
-    }
-    await sleep(POLL_MS);
-  }
-}
-
-async function pollHealth() {
-  for (;;) {
-    try {
-      const health = await getJson("health");
-      drawTiles(health, calls);
-      setBadge(byId("status"), feedProblem ? [feedProblem, "warning"] : STATUS[health.status]);
-    } catch {
-      setBadge(byId("status"), ["Unreachable", "angry"]);
-    }
-    await sleep(POLL_MS);
-  }
-}
-
-async function play(openSource) {
-  if (byId("sources").hidden) return;
-  byId("sources").hidden = true;
-  setNotice("problem", "");
-  try {
-    const source = await openSource();
-    if (source) await placeCall(source, choose);
-  } catch (error) {
-    setNotice("problem", error.message);
-  }
-  byId("sources").hidden = false;
-}
-
-function playFile([file]) {
-  if (file) play(() => recording(file));
-}
-
-byId("play-sample").onclick = () => play(sampleCall);
-byId("use-microphone").onclick = () => play(microphone);
-byId("choose-file").onclick = () => byId("file").click();
-byId("file").onchange = ({ target }) => {
-  playFile(target.files);
-  target.value = "";
-};
-window.ondragover = (event) => event.preventDefault();
-window.ondrop = (event) => {
-  event.preventDefault();
-  playFile(event.dataTransfer.files);
-};
-byId("change-key").onclick = async () => {
-  await askForKey("Only this tab keeps it. Leave it empty to forget it.", "v1/calls?limit=1");
-  calls.disconnect();
+byId("change-key").onclick = () => feed.askForKey("Enter another key, or none to forget this one.");
+byId("back").onclick = () => {
+  const row = byId("rows").querySelector("[aria-current]");
+  go(NO_CALL);
+  row?.focus();
 };
 
-byId("calls").oninput = () => draw(true);
-byId("rows").onclick = ({ target }) => target.closest(".row") && choose(target.closest(".row").value);
-byId("turns").onclick = ({ target }) => target.value && choose(chosenId, Number(target.value));
-// Nothing may move or be replaced between a press and its release, or the click would be lost.
-window.onpointerdown = ({ button }) => (pointerIsDown = button === 0);
-window.onpointerup = window.onpointercancel = window.onblur = () => (pointerIsDown = false);
-
-setInterval(draw, DRAW_MS);
-followCalls();
-pollHealth();
+keepDrawing(draw);
+feed.follow();
+followHealth();
+followFooter();

@@ -37,17 +37,19 @@ async def list_calls(
     request: Request,
     status: Literal["active", "ended"] | None = None,
     escalated: bool | None = None,
+    ever_escalated: bool | None = None,
     limit: Annotated[int, Query(ge=1, le=5000)] = 1000,
 ) -> Response:
     """Live calls and then ended ones, each newest first. `parameter.NAME=VALUE` is a filter too."""
     bus, query = worker.bus, request.query_params.multi_items()
-    wanted = ParameterFilter.read(query, ("status", "escalated", "limit"))
+    wanted = ParameterFilter.read(query, ("status", "escalated", "ever_escalated", "limit"))
     if not bus.caught_up:
         raise Refusal(503, "this node has not yet read the calls in Redis; try again")
     chosen = (
         (call.state, call.last_turns(RECENT_TURNS))
         for call_id, call in bus.calls.newest(status)
         if escalated in (None, call.escalated)
+        and ever_escalated in (None, call.ever_escalated)
         and (not wanted or wanted.passes(call.parameters))
         and (call_id not in bus.calls.live or bus.vouches_for(call))
     )

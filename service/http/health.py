@@ -46,6 +46,7 @@ class Health(BaseModel):
     status: Literal["ok", "degraded", "draining"]
     version: str
     model: str
+    escalate_at: float = Field(description="The usual `level` at which a call escalates.")
     uptime_s: float
     workers: int
     active_calls: int
@@ -119,6 +120,7 @@ def describe(worker: Worker) -> Health:
         status="draining" if worker.draining else "degraded" if degraded else "ok",
         version=VERSION,
         model=worker.detector.model.id,
+        escalate_at=worker.detector.model.escalate_at,
         uptime_s=round(time.monotonic() - stats.started_at, 1),
         workers=worker.settings.workers,
         active_calls=worker.active_calls,

@@ -51,3 +51,10 @@ export function ask(dialog) {
 }
 
 export const sleep = (ms) => new Promise((resolve) => setTimeout(resolve, ms));
+
+/** A label at its place in a chart. */
+export function placed(text, style, className = "") {
+  const label = element("span", { className }, text);
+  Object.assign(label.style, style);
+  return label;
+}
