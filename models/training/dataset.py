@@ -81,8 +81,9 @@ def extract(
     sizes = Counter(clip.corpus for clip in clips)
     with_anger = {clip.corpus for clip in clips if clip.angry}
     groups = speaker_groups(clips, SESSION_CLIPS, seed)
-    cached = Memory(cache, verbose=0).cache(_extract_group)
+    cached = Memory(cache, verbose=0).cache(_extract_group, ignore=["net"])
     code = source_digest(), [sha256(Path(f).read_bytes()).digest() for f in _SOURCES]
+    weights = [sha256(array).digest() for array in net or ()]  # once, and not for each group
     jobs = []
     for number, group in enumerate(groups):
         members = [clips[index] for index in group]
@@ -91,7 +92,9 @@ def extract(
         count = round(copies * scarcity**0.5)
         files = [*(clip.path for clip in members), *noises]
         stamps = [(file.stat().st_size, file.stat().st_mtime_ns) for file in files]
-        jobs.append(delayed(cached)(members, count, (seed, number), noises, net, (code, stamps)))
+        jobs.append(
+            delayed(cached)(members, count, (seed, number), noises, net, (code, weights, stamps))
+        )
 
     rows = []
     results = Parallel(n_jobs=-1 if len(groups) > 8 else 1, return_as="generator", max_nbytes=None)(
