@@ -26,6 +26,9 @@ def run(bench: Bench) -> str:
     works: dict[str, Callable[[str], Awaitable[object]]] = {
         "Uploading an hour of audio": partial(upload, mulaw=hour),
         "Streaming a ten-minute turn at full speed": partial(send_fast, audio=rant, options=manual),
+        "Streaming a 15 s turn at full speed, with `interim_ms=200`": partial(
+            send_fast, audio=rant[:120_000], options=StreamOptions(interim_ms=200)
+        ),
         **{f"`GET {path}`": partial(get, path=path) for path in ("/health", "/v1/calls")},
     }
     return table(

@@ -21,7 +21,6 @@ from angerline.service.stream.valve import Valve
 CREDIT_RATE = 1.25
 MAX_CREDIT_S = 2.0
 MESSAGE_COST_S = 0.001
-SLICE_BYTES = 8000
 
 # Reading a packet costs more than scoring it, so a busy worker lets this much audio gather, but
 # never a packet that may end a turn. What follows a stream's last audio is fetched by `tick`.
@@ -58,18 +57,20 @@ class Connection:
     def open(self, make_adapter: Callable[[], Adapter]) -> None:
         self._session.open(make_adapter)
 
-    def receive(self, message: Message, last_of_read: bool = False) -> None:
-        session = self._session
+    def receive(self, message: Message, packet_bytes: int = 0) -> None:
+        """`packet_bytes` is the size of one packet, if this message is the last of its read."""
+        session, size = self._session, len(message)
         if session.closed:
             return
         self._credit_s -= MESSAGE_COST_S
-        if self._backlog or self._credit_s < 0 or len(message) > SLICE_BYTES or session.waiting:
-            self._defer(session.receive_in_slices(message, SLICE_BYTES))
+        if self._backlog or self._credit_s < 0 or size > session.slice_bytes or session.waiting:
+            self._defer(session.receive_in_slices(message))
             return
-        self._credit_s -= session.receive(message)
-        if last_of_read and self._in_batches:
-            packets = session.packets_that_can_wait(BATCH_S)
-            self._valve.wait_for(packets * len(message) if packets > 1 else 1)
+        seconds = session.receive(message)
+        self._credit_s -= seconds
+        if packet_bytes and self._in_batches:
+            packets = session.packets_that_can_wait(BATCH_S, seconds * packet_bytes / size)
+            self._valve.wait_for(packets * packet_bytes if packets > 1 else 1)
 
     def end(self, reason: str, cause: str = "", code: int = CloseCode.NORMAL) -> None:
         """Score all that has been received, then end the call and close the socket."""

@@ -36,6 +36,7 @@ from angerline.service.stream.clocks import STALL_S, Clocks
 
 logger = logging.getLogger(__name__)
 
+SLICE_BYTES = 8000
 HANDOVER_S = 1.0  # how long a start waits to hear that its call has left another worker
 
 Message = str | bytes
@@ -86,6 +87,7 @@ class Session:
     ) -> None:
         self.closed = False
         self.waiting: list[Item] = []  # a start that awaits its id, and what came with it
+        self.slice_bytes = SLICE_BYTES  # as much audio as one short step can take
         self._adapter = Adapter()
         self._clocks = Clocks()
         self._call: Call | None = None
@@ -107,9 +109,9 @@ class Session:
         """Act on a message, and return the seconds of the call that it covers."""
         return self._guarded(self._receive, message) or 0.0
 
-    def receive_in_slices(self, message: Message, slice_bytes: int) -> Iterator[float]:
+    def receive_in_slices(self, message: Message) -> Iterator[float]:
         """`receive` in short steps, each of which is taken when the next value is asked for."""
-        steps = self._slices(message, slice_bytes)
+        steps = self._slices(message)
         while (seconds := self._guarded(next, steps, None)) is not None:
             yield seconds
 
@@ -159,9 +161,9 @@ class Session:
     def is_paused(self) -> bool:
         return self._clocks.paused
 
-    def packets_that_can_wait(self, most_s: float) -> int:
-        """How many more packets like the last can gather unread without delaying an event."""
-        call, packet_s = self._call, self._clocks.packet_s
+    def packets_that_can_wait(self, most_s: float, packet_s: float) -> int:
+        """How many more packets of `packet_s` can gather unread without delaying an event."""
+        call = self._call
         if self._client_ends_turns or not (call and packet_s):
             return 0
         return int(min(call.slack_s, most_s) / packet_s + 1e-6)
@@ -187,12 +189,12 @@ class Session:
             seconds += self._apply(item)
         return seconds
 
-    def _slices(self, message: Message, slice_bytes: int) -> Iterator[float]:
+    def _slices(self, message: Message) -> Iterator[float]:
         self._clocks.since_message_s = 0.0
         for item in self._adapter.receive(message):
             if isinstance(item, bytes):
-                for start in range(0, len(item), slice_bytes):
-                    yield self._apply(item[start : start + slice_bytes])
+                for start in range(0, len(item), self.slice_bytes):
+                    yield self._apply(item[start : start + self.slice_bytes])
                 self._clocks.packet_s = len(item) * self._seconds_per_byte
             else:
                 yield self._apply(item)
@@ -283,6 +285,8 @@ class Session:
             call.set_paused(claim.state.paused)
         self._client_ends_turns = start.options.endpointing == "manual"
         self._seconds_per_byte = 1 / start.options.bytes_per_second
+        if interim_ms := start.options.interim_ms:  # each early look costs as much as a whole turn
+            self.slice_bytes = min(SLICE_BYTES, start.options.bytes_per_second * interim_ms // 1000)
         self._clocks.phase_s, self._clocks.paused = 0.0, claim.state.paused
         self._emit([call.started])
 

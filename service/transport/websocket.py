@@ -26,6 +26,8 @@ from angerline.service.adapters.base import CloseCode, ProtocolError
 from angerline.service.stream.valve import Valve
 
 MAX_TEXT_BYTES = 2**20  # parsing cannot be done in slices, as audio can
+# Binary messages are bare audio on every platform, so the small ones of one read are served as one.
+JOINED_BYTES = 3200
 MAX_CLOSE_REASON_BYTES = 123
 PING_S = 10  # proxies cut a socket on which the server says nothing
 UNANSWERED_PINGS = 3
@@ -95,6 +97,8 @@ class WebSocket(WSListener):
         self._max_binary_bytes = max_message_bytes
         self._max_text_bytes = min(max_message_bytes, MAX_TEXT_BYTES)
         self._open_sockets = open_sockets
+        self._joinable_bytes = min(max_message_bytes, JOINED_BYTES)
+        self._joined = b""
         self._fragments = bytearray()
         self._fragmented: WSMsgType | None = None
         self._peer_has_closed = False
@@ -104,7 +108,8 @@ class WebSocket(WSListener):
     def on_open(self) -> None:
         raise NotImplementedError
 
-    def on_message(self, message: str | bytes, last_of_read: bool) -> None:
+    def on_message(self, message: str | bytes, packet_bytes: int) -> None:
+        """`packet_bytes` is the size of the read's last message, or 0 if the read holds more."""
         raise NotImplementedError
 
     def on_fault(self, error: ProtocolError) -> None:
@@ -141,13 +146,23 @@ class WebSocket(WSListener):
         self.on_open()
 
     def on_ws_frame(self, transport: WSTransport, frame: WSFrame) -> None:
-        kind, self._unanswered = frame.msg_type, 0
+        kind, size, self._unanswered = frame.msg_type, frame.payload_size, 0
+        whole = frame.fin and self._fragmented is None
+        if kind is BINARY and whole and 0 < size <= self._joinable_bytes:
+            self._joined += frame.get_payload_as_bytes()
+            if frame.last_in_buffer:
+                self._serve_joined(size)
+            elif len(self._joined) >= JOINED_BYTES:
+                self._serve_joined(0)
+            return None
+        if self._joined:
+            self._serve_joined(0)
         try:
-            if frame.fin and self._fragmented is None:
-                if kind is BINARY and frame.payload_size <= self._max_binary_bytes:
-                    return self.on_message(frame.get_payload_as_bytes(), frame.last_in_buffer)
-                if kind is TEXT and frame.payload_size <= self._max_text_bytes:
-                    return self.on_message(frame.get_payload_as_utf8_text(), frame.last_in_buffer)
+            last = size if frame.last_in_buffer else 0
+            if whole and kind is TEXT and size <= self._max_text_bytes:
+                return self.on_message(frame.get_payload_as_utf8_text(), last)
+            if whole and kind is BINARY and size <= self._max_binary_bytes:
+                return self.on_message(frame.get_payload_as_bytes(), last)
             self._on_rare_frame(kind, frame)
         except UnicodeDecodeError:
             cause = "a text message is not UTF-8; send audio as binary"
@@ -159,7 +174,13 @@ class WebSocket(WSListener):
     def on_ws_disconnected(self, transport: WSTransport) -> None:
         self._timer.cancel()
         self._open_sockets.discard(self)
+        if self._joined:  # a malformed frame cut their read short
+            self._serve_joined(0)
         self.on_close(clean=False)
+
+    def _serve_joined(self, packet_bytes: int) -> None:
+        audio, self._joined = self._joined, b""
+        self.on_message(audio, packet_bytes)
 
     def _on_rare_frame(self, kind: WSMsgType, frame: WSFrame) -> None:
         if kind is WSMsgType.CLOSE:
@@ -183,7 +204,7 @@ class WebSocket(WSListener):
         self._fragments += frame.get_payload_as_memoryview()
         if frame.fin:
             payload, self._fragments, self._fragmented = self._fragments, bytearray(), None
-            self.on_message(payload.decode() if is_text else bytes(payload), frame.last_in_buffer)
+            self.on_message(payload.decode() if is_text else bytes(payload), 0)
 
     def _ping(self) -> None:
         if self._unanswered >= UNANSWERED_PINGS:

@@ -98,8 +98,8 @@ class CallSocket(WebSocket):
         self._connection = self._worker.connect(self._platform, self, self._valve)
         self._connection.open(partial(ADAPTERS[self._platform], self._handshake))
 
-    def on_message(self, message: str | bytes, last_of_read: bool) -> None:
-        self._connection.receive(message, last_of_read)
+    def on_message(self, message: str | bytes, packet_bytes: int) -> None:
+        self._connection.receive(message, packet_bytes)
 
     def on_fault(self, error: ProtocolError) -> None:
         self._connection.refuse(error)
@@ -135,7 +135,7 @@ class EventSocket(WebSocket):
         self._task = asyncio.create_task(self._forward(subscription, heartbeat_s))
         self._task.add_done_callback(lambda _: self._log.unsubscribe(subscription))
 
-    def on_message(self, message: str | bytes, last_of_read: bool) -> None:
+    def on_message(self, message: str | bytes, packet_bytes: int) -> None:
         """Some clients send keep-alives, which need no answer."""
 
     def on_fault(self, error: ProtocolError) -> None:

@@ -57,7 +57,8 @@ class Line:
         if sum(len(message) + HEADER_BYTES for message in self._held) >= self._least:
             self.reads += 1
             while self._held:
-                self._connection.receive(self._held.pop(0), not self._held)
+                message = self._held.pop(0)
+                self._connection.receive(message, 0 if self._held else len(message))
 
     def wait_for(self, count):
         self._least = count
