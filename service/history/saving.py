@@ -21,6 +21,7 @@ from angerline.events import (
 from angerline.service.history import clips, tables, tags, tally
 from angerline.service.history.bulk import Row, insert_rows, update_rows
 from angerline.service.history.database import Database, holds
+from angerline.service.history.places import Places
 from angerline.service.history.tables import calls, erasures, now_us, prompts, to_us
 from angerline.text import printable
 
@@ -148,12 +149,16 @@ def write_notes(connection: Connection, notes: Sequence[Note]) -> None:
     stored = connection.execute(_STORED, {"ids": ids, "since": min(starts)}).all()
     new_rows: dict[Table, list[Row]] = defaultdict(list)
     known = {
-        identity: _Call(dict(zip(_COLUMNS, row, strict=True)), new_rows)
+        identity: _Call(dict(zip(_COLUMNS, row, strict=True)), new_rows, connection)
         for row in stored
         if (identity := (row.call_id, row.started_us)) in origins
     }
     unknown = [origin for identity, origin in origins.items() if identity not in known]
     new = {_identity(each): _Call.start(each, new_rows) for each in not_erased(connection, unknown)}
+
+    for note in notes:
+        if not note.flags and (call := known.get(_identity(note.origin))):
+            call.resume(connection, note.origin)
 
     numbers = _prompt_numbers(connection, {note.prompt for note in notes if note.prompt})
     for note in notes:
@@ -200,8 +205,12 @@ def _prompt_numbers(connection: Connection, names: set[str]) -> dict[str, int]:
 class _Call:
     """A call's row while a batch changes it. Rows for the other tables go to `new_rows`."""
 
-    def __init__(self, row: Row, new_rows: dict[Table, list[Row]]) -> None:
+    def __init__(
+        self, row: Row, new_rows: dict[Table, list[Row]], connection: Connection | None = None
+    ) -> None:
+        """A call that is not yet stored needs no `connection`."""
         self.key: int = row["key"]
+        self._places = Places(self.key, connection)
         self._row, self._new_rows = row, new_rows
         self._tags, self._tally = tags.unpack(row["tags"]), tally.unpack(row["tally"])
 
@@ -227,6 +236,16 @@ class _Call:
             call._tag(tags.of_text(text))
         return call
 
+    def resume(self, connection: Connection, origin: Origin) -> None:
+        """A later stream may bring more parameters, by which the call is found and erased too."""
+        own = tables.origins.c.call == self.key
+        stored = connection.execute(select(tables.origins.c.parameters).where(own)).scalar_one()
+        parameters = json.dumps({**json.loads(stored), **origin.parameters})
+        connection.execute(tables.origins.update().where(own).values(parameters=parameters))
+        self._tags |= tags.erasable(origin.call_id, origin.parameters)
+        for text in origin.parameters.values():
+            self._tag(tags.of_text(text))
+
     def add(self, note: Note, prompt_number: int) -> None:
         row, codes = self._row, self._tally
         code = tally.code(prompt_number, note.flags)
@@ -246,15 +265,20 @@ class _Call:
 
     def _add_event(self, note: Note, code: int) -> None:
         codes, turn_flags = self._tally, tally.SCORED | tally.SKIPPED
-        codes += [0] * (note.turn + 1 - len(codes))
         is_turn = note.flags & turn_flags
-        if codes[note.turn] & (turn_flags if is_turn else tally.ESCALATED | tally.CALMED):
+        if is_turn:
+            is_taken = note.turn < len(codes) and bool(codes[note.turn] & turn_flags)
+            place = self._places.of_turn(note.turn, note.json, len(codes) if is_taken else None)
+        else:
+            place = self._places.of_escalation(note.turn, note.time_us, len(codes))
+        codes += [0] * (place + 1 - len(codes))
+        if codes[place] & (turn_flags if is_turn else tally.ESCALATED | tally.CALMED):
             return
-        codes[note.turn] = (codes[note.turn] or code) | note.flags
+        codes[place] = (codes[place] or code) | note.flags
         table = tables.turns if is_turn else tables.escalations
-        self._insert(table, turn=note.turn, event=note.json)
+        self._insert(table, turn=place, event=note.json)
         if note.clip:
-            clip = dict(note.clip)
+            clip = note.clip | {"turn": place}
             self._new_rows[tables.clip_audio].append({"id": clip["id"], "mulaw": clip.pop("mulaw")})
             self._insert(tables.clips, **clip)
         self._row["peak_probability"] = max(self._row["peak_probability"], note.probability)
