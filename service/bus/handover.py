@@ -3,13 +3,16 @@
 import logging
 import os
 import time
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from contextlib import suppress
+from functools import partial
 from pathlib import Path
 
 import orjson
 
 from angerline.call_state import CallState
+from angerline.events import CallEnded
+from angerline.service.bus.base import ending
 from angerline.service.bus.calls import CallTable
 from angerline.service.bus.entries import STATE, Entry
 
@@ -41,34 +44,40 @@ class Handover:
         self._kept_s = kept_s
 
     def save(self, rows: list[Row]) -> None:
+        """If that fails, the old file goes too, since it may hold calls that are erased or over."""
+        draft = self._path.with_suffix(".draft")
         with suppress(OSError):
-            if not rows:
-                self._path.unlink()
+            if rows:
+                self._path.parent.mkdir(0o700, parents=True, exist_ok=True)
+                with open(draft, "wb", opener=partial(os.open, mode=0o600)) as file:
+                    for entry, at, turns in rows:
+                        file.write(orjson.dumps([VERSION, tuple(entry), at, turns]) + b"\n")
+                draft.replace(self._path)
                 return
-            self._path.parent.mkdir(0o700, parents=True, exist_ok=True)
-            draft = self._path.with_suffix(".draft")
-            with open(draft, "wb", opener=lambda path, flags: os.open(path, flags, 0o600)) as file:
-                for entry, at, turns in rows:
-                    file.write(orjson.dumps([VERSION, tuple(entry), at, turns]) + b"\n")
-            draft.replace(self._path)
+        for path in (self._path, draft):
+            with suppress(OSError):
+                path.unlink()
 
-    def restore(self, calls: CallTable) -> None:
+    def restore(self, calls: CallTable, on_lost: Callable[[CallEnded, CallState], None]) -> None:
+        """Calls that were live when the node died end now, which nobody has been told."""
         try:
-            for path in self._path.parent.glob("unfinished-calls-*"):
-                if path.stat().st_mtime < time.time() - self._kept_s:
-                    path.unlink()
             for entry, at, turns in sorted(self._read(), key=lambda row: row[1]):
-                calls.update(entry, at, turns)
+                state = CallState.model_validate_json(entry.state)
+                if state.status == "active":
+                    state.apply(ended := ending(state, "node_lost"))
+                    on_lost(ended, state)
+                calls.update(entry._replace(state=state.model_dump_json()), at, turns)
         except OSError:
             pass
         except (ValueError, TypeError):
             logger.warning("the unfinished calls cannot be read", extra={"path": str(self._path)})
+        with suppress(OSError):
+            for path in self._path.parent.glob("unfinished-calls-*"):
+                if path.stat().st_mtime < time.time() - self._kept_s:
+                    path.unlink()
 
     def _read(self) -> Iterable[Row]:
         for line in self._path.read_bytes().splitlines():
             version, fields, at, turns = orjson.loads(line)
             if version == VERSION:
-                entry = Entry(*fields)
-                state = CallState.model_validate_json(entry.state)
-                state.status, state.reason = "ended", state.reason or "node_lost"
-                yield entry._replace(state=state.model_dump_json()), at, turns
+                yield Entry(*fields), at, turns

@@ -32,8 +32,11 @@ class MemoryBus(Bus):
 
     async def start(self) -> None:
         if self._keeps_calls:
-            self._handover.restore(self.calls)
+            self._handover.restore(self.calls, self.on_own_event)
+            self._changed = True  # or the next start would end the same calls again
             self._saver = asyncio.create_task(self._keep_saving())
+        else:
+            self._handover.save([])  # no erasure would reach what an earlier run left
 
     async def close(self) -> None:
         self._closing.set()

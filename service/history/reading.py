@@ -1,6 +1,7 @@
 """Stored calls: in pages, and one at a time with all of its turns."""
 
 import json
+import math
 from datetime import datetime
 from typing import Any, Literal
 
@@ -10,7 +11,7 @@ from sqlalchemy import Connection, Row, Table, select
 from angerline.events import CallCalmed, CallEscalated, CallSummary, TurnScored, TurnSkipped
 from angerline.service.history import tables, tally
 from angerline.service.history.selection import Selection
-from angerline.service.history.tables import calls, from_us, origins, to_us
+from angerline.service.history.tables import SECOND_US, calls, from_us, now_us, origins, to_us
 from angerline.text import printable
 
 
@@ -19,9 +20,7 @@ class StoredCall(BaseModel):
     started_at: datetime = Field(description="With `call_id`, it names one call.")
     platform: str
     parameters: dict[str, str]
-    status: Literal["open", "ended"] = Field(
-        description="A call is `open` while it runs, and stays so if its end was never written."
-    )
+    status: Literal["open", "ended"] = Field(description="A call is `open` while it runs.")
     reason: str | None = Field(description="Why it ended.")
     escalated: bool = Field(description="Whether it escalated at any time.")
     summary: CallSummary
@@ -38,18 +37,24 @@ class CallPage(BaseModel):
 
 
 def page_of_calls(
-    connection: Connection, selection: Selection, limit: int, cursor: int | None = None
+    connection: Connection,
+    selection: Selection,
+    limit: int,
+    cursor: int | None = None,
+    max_call_s: float = math.inf,
 ) -> CallPage:
     page = selection.newest_first(connection, calls, before=cursor).limit(limit + 1).subquery()
     query = select(page, origins).join_from(page, origins, page.c.key == origins.c.call)
     rows = sorted(connection.execute(query), key=lambda row: row.key, reverse=True)
     return CallPage(
-        calls=[_stored_call(row) for row in rows[:limit]],
+        calls=[_stored_call(row, max_call_s) for row in rows[:limit]],
         next=str(rows[limit - 1].key) if len(rows) > limit else None,
     )
 
 
-def whole_call(connection: Connection, call_id: str, started_at: datetime | None) -> str | None:
+def whole_call(
+    connection: Connection, call_id: str, started_at: datetime | None, max_call_s: float = math.inf
+) -> str | None:
     """A `WholeCall` as JSON: the latest with this id, unless its start is given."""
     query = select(calls, origins).join(origins).where(calls.c.call_id == printable(call_id))
     if started_at:
@@ -62,18 +67,21 @@ def whole_call(connection: Connection, call_id: str, started_at: datetime | None
         query = select(table.c.event).where(table.c.call == row.key).order_by(table.c.turn)
         return f'"{table.name}":[{",".join(connection.scalars(query))}]'
 
-    call = _stored_call(row).model_dump_json()
+    call = _stored_call(row, max_call_s).model_dump_json()
     return f"{call[:-1]},{events(tables.turns)},{events(tables.escalations)}}}"
 
 
-def _stored_call(row: Row[Any]) -> StoredCall:
+def _stored_call(row: Row[Any], max_call_s: float) -> StoredCall:
+    # A node that dies for good, with no other to notice, never writes its calls' ends.
+    is_lost = now_us() - row.updated_us > max_call_s * SECOND_US
+    reason = "node_lost" if row.reason is None and is_lost else row.reason
     return StoredCall(
         call_id=row.call_id,
         started_at=from_us(row.started_us),
         platform=row.platform,
         parameters=json.loads(row.parameters),
-        status="open" if row.reason is None else "ended",
-        reason=row.reason,
+        status="open" if reason is None else "ended",
+        reason=reason,
         escalated=row.escalations > 0,
         summary=CallSummary(
             duration_s=row.duration_s,

@@ -96,7 +96,13 @@ async def list_past_calls(
 
     async def page_at(cursor: int | None) -> CallPage:
         size = limit or CALLS_PER_PAGE
-        work = partial(page_of_calls, selection=question.selection, limit=size, cursor=cursor)
+        work = partial(
+            page_of_calls,
+            selection=question.selection,
+            limit=size,
+            cursor=cursor,
+            max_call_s=worker.settings.max_call_s,
+        )
         return await worker.history.read(work, CallPage())
 
     async def lines(page: CallPage) -> AsyncIterator[str]:
@@ -117,7 +123,12 @@ async def get_past_call(
 ) -> Response:
     """With all of its turns. If calls have shared the id, the latest, unless its start is given."""
     await worker.history.catch_up(CATCHING_UP_S)  # for one who asks on hearing `call.ended`
-    work = partial(whole_call, call_id=call_id, started_at=_in_zone(started_at, UTC))
+    work = partial(
+        whole_call,
+        call_id=call_id,
+        started_at=_in_zone(started_at, UTC),
+        max_call_s=worker.settings.max_call_s,
+    )
     if not (call := await worker.history.read(work, None)):
         raise Refusal(404, "the history has no call with that id")
     return Response(call, media_type=JSON)

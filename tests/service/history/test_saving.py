@@ -1,9 +1,15 @@
 import random
 from concurrent.futures import ThreadPoolExecutor
-from datetime import timedelta
+from datetime import UTC, datetime, timedelta
+from functools import partial
+
+import pytest
 
 from angerline.events import CallEnded
+from angerline.service.history.reading import page_of_calls
+from angerline.service.history.reports import rank_prompts
 from angerline.service.history.saving import save_call
+from angerline.service.history.selection import Selection
 from tests.service.history.made_up import MONDAY, call, ids, stored, write, write_live
 
 LATER = MONDAY + timedelta(hours=1)
@@ -67,3 +73,33 @@ def test_a_recording_that_is_saved_again_replaces_itself_even_under_a_new_date(d
     save_call(database, call("file", "a!", platform="recording", at=LATER))
     assert ids(database) == ["file"]
     assert [turn.angry for turn in stored(database, "file").turns] == [True]
+
+
+@pytest.mark.parametrize("batch", [1, 100])
+def test_turns_that_repeat_a_number_are_all_kept_once(database, batch):
+    first = call("c", "a b c", ends=False)
+    second = call("c", "a x!! y z", at=LATER)[2:]  # its node had seen only the first turn
+    events = first + second
+    for _ in range(2):
+        for start in range(0, len(events), batch):
+            write_live(database, first[0], events[start : start + batch])
+    kept = stored(database, "c")
+    assert kept.turns == [event for event in events if event.type == "turn.scored"]
+    assert (kept.summary.turns_scored, len(kept.escalations), kept.reason) == (6, 1, "hangup")
+    report = database.read(partial(rank_prompts, selection=Selection(), limit=10))
+    assert [each.prompt for each in report.prompts if each.escalations] == ["x"]
+
+
+def test_a_parameter_that_comes_with_a_reconnect_finds_the_call(database):
+    write(database, call("c", ends=False, tenant="acme"))
+    write(database, call("c", customer="7"))
+    assert stored(database, "c").parameters == {"tenant": "acme", "customer": "7"}
+    assert ids(database, parameters={"customer": ["7"], "tenant": ["acme"]}) == ["c"]
+
+
+def test_a_call_with_no_end_is_lost_once_no_call_could_have_run_so_long(database):
+    now = datetime.now(UTC)
+    write(database, call("old", at=now - timedelta(hours=2), ends=False))
+    write(database, call("new", at=now, ends=False))
+    page = database.read(partial(page_of_calls, selection=Selection(), limit=9, max_call_s=3600))
+    assert [(c.status, c.reason) for c in page.calls] == [("open", None), ("ended", "node_lost")]
