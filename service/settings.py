@@ -94,7 +94,7 @@ class Settings(BaseSettings):
     database_url: SecretStr | None = None
     """Keep the history in this PostgreSQL database, which several nodes may share."""
     keep_days: float = Field(default=30, ge=0, le=36500)
-    """How many days the history keeps a call. 0 keeps none."""
+    """How many days the history keeps a call. 0 saves no calls, and leaves any that are there."""
     keep_audio: bool = False
     """Keep the audio of a sample of turns in the history, for people to label at /review."""
     keep_audio_mb: float = Field(default=DEFAULT_MEGABYTES, gt=0, le=MOST_MEGABYTES)

@@ -96,10 +96,15 @@ class Database:
                     connection.rollback()
             return self._commit(connection, work)
 
-    def scrub(self) -> None:
-        """Empty SQLite's write-ahead log, which still holds what was just deleted."""
-        if self.path:
-            self.read(lambda connection: connection.exec_driver_sql(_EMPTY_LOG).all())
+    def scrub(self) -> bool:
+        """Empty SQLite's write-ahead log, which still holds what was just deleted.
+
+        False if a long read, such as a backup, kept it from that.
+        """
+        if not self.path:
+            return True
+        is_busy = self.read(lambda connection: connection.exec_driver_sql(_EMPTY_LOG).scalar())
+        return not is_busy
 
     @contextmanager
     def _connected(self) -> Iterator[Connection]:

@@ -214,9 +214,15 @@ class History:
     async def _keep_expiring(self) -> None:
         keep_days = self._settings.keep_days
         every_s = min(max(keep_days * DAY_US / SECOND_US / 10, RETRY_S), EXPIRE_EVERY_S)
+        if not self.keeps_calls:
+            logger.warning("--keep-days is 0, so any calls that the history has are left there")
+            every_s = EXPIRE_EVERY_S
         while True:
             with suppress(Unavailable):  # which the writer reports
-                await self._delete_all(partial(removal.expire_some, keep_days=keep_days))
+                if self.keeps_calls:  # otherwise any calls there may be another service's
+                    await self._delete_all(partial(removal.expire_some, keep_days=keep_days))
+                else:
+                    await self.write(removal.tidy)
                 await self.write(self._make_room)
                 while await self.write(outbox.drop_stale):  # noqa: ASYNC110
                     await asyncio.sleep(REST_S)
@@ -227,7 +233,8 @@ class History:
             try:
                 await self.write(partial(removal.begin_erasure, target=target))
                 await self._delete_all(partial(removal.erase_some, target=target))
-                await self.run(Database.scrub)
+                if not await self.run(Database.scrub):
+                    raise Refusal(503, "a long read keeps the calls in SQLite's log; try again")
                 return
             except Unavailable as error:
                 self._note_outcome(error)

@@ -1,9 +1,14 @@
+import sqlite3
+from contextlib import closing
 from datetime import UTC, datetime, timedelta
 
 import pytest
 
 from angerline.service.history import keeper
+from angerline.service.history.removal import Target
+from angerline.service.history.tables import now_us
 from angerline.service.monitoring.stats import Stats
+from angerline.service.refusal import Refusal
 from angerline.service.settings import Settings
 from tests.service.history.made_up import call, ids, state_of, stored, write
 from tests.service.review import made_up as with_audio
@@ -66,3 +71,29 @@ async def test_a_running_service_expires_old_calls(history):
     write(history.database, call("old", at=now - timedelta(days=31)), call("new", at=now))
     await history.start()
     await eventually(lambda: ids(history.database) == ["new"])
+
+
+async def test_a_service_that_keeps_none_leaves_the_calls_of_others(storage, database, stats):
+    write(database, call("theirs", at=datetime.now(UTC) - timedelta(hours=1)))
+    history = keeper.History(Settings(**storage, keep_days=0), stats)
+    await history.start()
+    for _ in range(3):  # each waits its turn behind any step of expiry
+        await history.write(lambda connection: None)
+    await history.close()
+    history.database.engine.dispose()
+    assert ids(database) == ["theirs"]
+
+
+async def test_an_erasure_is_not_confirmed_while_sqlites_log_holds_the_call(tmp_path, stats):
+    history = keeper.History(Settings(data_dir=tmp_path), stats)
+    write(history.database, call("forget-me"))
+    history.database.read(lambda c: c.exec_driver_sql("PRAGMA busy_timeout = 50").all())
+    target = Target("forget-me", None, now_us())
+    with closing(sqlite3.connect(history.database.path)) as backup:
+        backup.execute("BEGIN")
+        backup.execute("SELECT * FROM calls").fetchall()
+        with pytest.raises(Refusal, match="try again"):
+            await history.erase(target)
+    await history.erase(target)
+    history.database.engine.dispose()
+    assert not any(b"forget-me" in path.read_bytes() for path in tmp_path.iterdir())
