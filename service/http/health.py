@@ -12,6 +12,9 @@ from angerline.service.worker import Worker
 
 VERSION: str = angerline.__version__
 BEHIND_S = 3
+NOWHERE_TO_WRITE = (
+    "there is nowhere to write the history; set --data-dir, or --keep-days 0 to keep none"
+)
 
 
 class Latency(BaseModel):
@@ -83,6 +86,12 @@ def webhook_health(worker: Worker) -> WebhookHealth:
     )
 
 
+def _never_had_a_history(worker: Worker) -> bool:
+    """Nobody asked for one, as on a read-only host, so its lack is no fault to be woken for."""
+    settings = worker.settings
+    return not (settings.data_dir or settings.webhook_urls or worker.history.database.exists)
+
+
 def _faults(
     worker: Worker, bus: BusHealth, history: HistoryHealth, webhooks: WebhookHealth
 ) -> Iterator[str]:
@@ -90,7 +99,7 @@ def _faults(
     if not bus.connected:
         yield worker.bus.problem or "a worker cannot use Redis"
     if not history.connected and not worker.history.database.exists:
-        yield "there is nowhere to write the history; set --data-dir, or --keep-days 0 to keep none"
+        yield NOWHERE_TO_WRITE
     elif not history.connected:
         yield "the history's database cannot be written, so events are waiting; see the log"
     elif history.lag_s > BEHIND_S:
@@ -109,7 +118,9 @@ def describe(worker: Worker) -> Health:
     )
     history, webhooks = history_health(worker), webhook_health(worker)
     warnings = list(_faults(worker, bus, history, webhooks))
-    degraded = bool(warnings)
+    degraded = bool(warnings) and not (
+        warnings == [NOWHERE_TO_WRITE] and _never_had_a_history(worker)
+    )
     if drift := worker.detector.model.drift(stats.recent_scores().tolist()):
         warnings.append(drift)
     latency = None

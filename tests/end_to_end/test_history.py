@@ -182,6 +182,19 @@ async def test_calls_and_waiting_webhooks_survive_a_kill(storage):
     assert delivered.body == receiver.requests[0].body
 
 
+async def test_a_lone_node_ends_the_calls_that_it_had_when_it_was_killed(tmp_path):
+    with receiving() as receiver:
+        with running_server(data_dir=tmp_path) as killed:
+            async with wire.call(killed, "cut"):
+                await eventually(lambda: list(tmp_path.glob("*.jsonl")))
+                killed.process.kill()
+        with running_server(data_dir=tmp_path, **receiver.settings) as server:
+            [ended] = await eventually(lambda: receiver.events("cut"))
+            async with wire.http(server) as http:
+                call = (await http.get("/v1/history/calls/cut")).json()
+    assert (ended["reason"], call["status"], call["reason"]) == ("node_lost", "ended", "node_lost")
+
+
 async def test_while_postgresql_is_away_calls_and_webhooks_go_on(postgres):
     with (
         receiving() as receiver,
@@ -208,10 +221,22 @@ async def test_with_nowhere_to_write_the_service_runs_and_says_so(tmp_path):
     (tmp_path / "file").touch()
     with running_server(data_dir=tmp_path / "file" / "data") as server:
         assert wire.types(await answer(server, "a"))[-1] == "call.ended"
-        assert "nowhere to write" in server.health()["warnings"][0]
+        health = server.health()
+        assert (health["status"], "nowhere to write" in health["warnings"][0]) == ("degraded", True)
         async with wire.http(server) as http:
             assert (await http.get("/ready")).status_code == 200
             assert (await http.delete("/v1/calls/a")).status_code == 204
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="moves the user's data folder")
+def test_a_read_only_host_that_asked_for_no_history_is_warned_but_not_degraded(
+    tmp_path, monkeypatch
+):
+    (tmp_path / "file").touch()
+    monkeypatch.setenv("XDG_DATA_HOME", str(tmp_path / "file"))
+    with running_server(data_dir="") as server:
+        health = server.health()
+    assert (health["status"], "nowhere to write" in health["warnings"][0]) == ("ok", True)
 
 
 async def test_keep_days_0_writes_nothing(tmp_path):
