@@ -50,7 +50,7 @@ async def main() -> None:
                 case CallStarted(resumed=False):
                     handed_off.discard(event.call_id)
                     await play(event.call_id, "main_menu")
-                case CallEscalated() | CallStarted(escalated=True):
+                case CallEscalated(at_hangup=False) | CallStarted(escalated=True):
                     await hand_off(event.call_id)
                 case CallEnded() if event.reason not in INTERRUPTIONS:
                     handed_off.discard(event.call_id)
