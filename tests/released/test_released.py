@@ -21,6 +21,14 @@ def test_a_version_1_model_keeps_its_id_and_its_scores():
     assert (first.score, second.score) == pytest.approx((-2.361, -2.749), abs=0.005)
 
 
+def test_a_version_2_model_keeps_its_id_its_scores_and_its_levels():
+    detector = Detector(HERE / "model-v2.json")
+    _, first, second, _ = detector.score(np.tile(np.pad(TURN, 4000), 2))
+    assert first.model == "27fecb50a158"
+    assert (first.score, second.score) == pytest.approx((-3.821, -3.988), abs=0.005)
+    assert (first.level, second.level) == pytest.approx((0.0225, 0.0265), abs=0.0005)
+
+
 def test_version_1_events_open_whole():
     lines = (HERE / "events-v1.jsonl").read_text().splitlines()
     assert len(lines) == 7
