@@ -62,7 +62,8 @@ def _rows(connection: Connection, caller: str | None) -> dict[str, list[tuple[ob
         clips.join(calls).join(origins)
     )
     reviewed = ~UNRATED | clips.c.marked_angry.is_not(None)
-    rows, named = {}, False
+    rows: dict[str, list[tuple[object, ...]]] = {}
+    named = False
     for clip in connection.execute(query.where(reviewed).order_by(clips.c.call, clips.c.turn)):
         if turn := rated.get(clip.id):
             votes, weight = turn.votes, round(1 / turn.chance, 4)
