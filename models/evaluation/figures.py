@@ -73,7 +73,7 @@ def summarise(
     corpora: Sequence[Corpus],
     other: tuple[str, Model, Sequence[Prediction]] | None = None,
 ) -> Evaluation:
-    """`other` names a model to compare with, and gives it and its predictions for the same clips."""
+    """`other` is a model to compare with: its name, itself, and what it made of the same clips."""
     scored = [one for one in predictions if one.probability is not None]
     if not scored:
         raise InputError("no turn could be scored: the recordings seem to hold no speech")

@@ -30,12 +30,16 @@ from angerline.models.training.validation import Rows, check_enough
 LEVELS = np.linspace(0, 1, 1001)  # of the quantiles in a model file
 BODY = 0.85  # up to this quantile, calm scores can be measured even among unlabelled turns
 _TURNS_ABOVE = 30  # a quantile with fewer turns above it is mostly noise
-_TAIL_FREEDOM = 30  # on our corpora, the upper half of calm scores is a little wider than normal
+_TAIL_FREEDOM = 20  # on our corpora, the upper half of calm scores is a little wider than normal
 # Scores assume this share of anger, about that of training, because the baseline and escalation
 # read them. No threshold is set for more: it would flood a real line with false alarms.
 _SCORES_RATE = 0.2
 _SLOPE_PRIOR = 10.0  # the precision of the belief that scores need no stretching
 _CALLER_PRIOR_TURNS = 20  # the old numbers of the caller model count for this many turns
+# The caller model's usual chances of anger make about this share of a short call's turns angry.
+# Left so on calmer traffic, they doubled false escalations after adapting.
+_CHANCES_RATE, _LEAST_CHANCES = 0.09, 0.4
+_CHANCES = "angry_at_start", "onset", "angry_turns_when_calm"
 
 
 @dataclass(frozen=True)
@@ -187,6 +191,8 @@ class Traffic:
             "offset_spread": widened * old.offset_spread,
             "db_per_score": old.db_per_score / widened,
         }
+        rarer = min(max(self.mean(self.angry) / _CHANCES_RATE, _LEAST_CHANCES), 1)
+        numbers |= {name: rarer * CallerModel.model_fields[name].default for name in _CHANCES}
         return old.model_copy(update=dict(zip(numbers, rounded([*numbers.values()]), strict=True)))
 
     def _turns(self, rows: Rows) -> float:

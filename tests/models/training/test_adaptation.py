@@ -10,6 +10,7 @@ from angerline.errors import InputError
 from angerline.features.catalogue import FEATURE_NAMES
 from angerline.features.extraction import Speech
 from angerline.models.baseline import Baseline
+from angerline.models.caller import CallerModel
 from angerline.models.corpus.clip import Clip
 from angerline.models.model import Model
 from angerline.models.model_file import SHIPPED, Linear, ModelFile
@@ -72,6 +73,7 @@ def assert_describes(file, features, angry):
         assert budget / 2 < np.mean(scores[~angry] >= threshold) < budget * 2
     means = scores[~angry].mean(), scores[angry].mean()
     assert (file.caller.calm_score, file.caller.angry_score) == pytest.approx(means, abs=1)
+    assert file.caller.onset < 0.6 * CallerModel.usual(0).onset
 
 
 def test_a_sample_rich_in_anger_gives_numbers_that_describe_the_traffic():
