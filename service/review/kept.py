@@ -2,7 +2,7 @@
 
 import io
 from datetime import datetime
-from typing import Literal
+from typing import Any, Literal
 
 import orjson
 import soundfile
@@ -41,8 +41,10 @@ def turns_of(connection: Connection, call_id: str, started_at: datetime | None) 
         call = call.where(calls.c.started_us == to_us(started_at))
     latest = call.order_by(calls.c.started_us.desc()).limit(1).scalar_subquery()
     rows = connection.execute(_WITH_EVENTS.where(clips.c.call == latest).order_by(clips.c.turn))
+    events = ((row, orjson.loads(row.event)) for row in rows)
     return [
-        KeptTurn(id=row.id, turn=row.turn, mark=_mark(row.marked_angry, row.event)) for row in rows
+        KeptTurn(id=row.id, turn=event["turn"], mark=_mark(row.marked_angry, event))
+        for row, event in events
     ]
 
 
@@ -50,7 +52,7 @@ def set_mark(connection: Connection, clip_id: str, mark: Mark | None) -> None:
     lock(connection)
     if not (row := connection.execute(_WITH_EVENTS.where(clips.c.id == clip_id)).first()):
         raise gone()
-    angry = mark and _is_alarm(row.event) == (mark == "right")
+    angry = mark and _is_alarm(orjson.loads(row.event)) == (mark == "right")
     connection.execute(clips.update().filter_by(id=clip_id).values(marked_angry=angry))
 
 
@@ -63,11 +65,11 @@ def wav_of(connection: Connection, clip_id: str) -> bytes | None:
     return wav.getvalue()
 
 
-def _mark(marked_angry: bool | None, event: str) -> Mark | None:
+def _mark(marked_angry: bool | None, event: dict[str, Any]) -> Mark | None:
     if marked_angry is None:
         return None
     return "right" if marked_angry == _is_alarm(event) else "wrong"
 
 
-def _is_alarm(event: str) -> bool:
-    return bool(orjson.loads(event).get("angry"))
+def _is_alarm(event: dict[str, Any]) -> bool:
+    return bool(event.get("angry"))  # scored again, the turn may have been skipped
