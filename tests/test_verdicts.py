@@ -166,3 +166,8 @@ def test_a_memory_that_cannot_be_read_costs_only_what_was_learned():
 def test_an_escalation_names_the_calls_platform_and_parameters():
     *_, (_, event) = play(FURIOUS, FURIOUS)
     assert (event.platform, event.parameters) == ("twilio", {"tenant": "acme"})
+
+
+def test_an_outburst_counts_for_less_after_a_long_calm_stretch():
+    early, late = (play(*[CALM] * turns, FURIOUS)[-1][0].level for turns in (5, 60))
+    assert late < early / 2
