@@ -153,7 +153,9 @@ def write_notes(connection: Connection, notes: Sequence[Note]) -> None:
         for row in stored
         if (identity := (row.call_id, row.started_us)) in origins
     }
-    unknown = [origin for identity, origin in origins.items() if identity not in known]
+    # The end of a dead node's call is no call of ours, if that node had a database of its own.
+    ours = {_identity(note.origin) for note in notes if note.reason != "node_lost"}
+    unknown = [origins[identity] for identity in sorted(ours - known.keys())]
     new = {_identity(each): _Call.start(each, new_rows) for each in not_erased(connection, unknown)}
 
     for note in notes:

@@ -103,3 +103,9 @@ def test_a_call_with_no_end_is_lost_once_no_call_could_have_run_so_long(database
     write(database, call("new", at=now, ends=False))
     page = database.read(partial(page_of_calls, selection=Selection(), limit=9, max_call_s=3600))
     assert [(c.status, c.reason) for c in page.calls] == [("open", None), ("ended", "node_lost")]
+
+
+def test_the_end_of_a_lost_call_that_is_kept_elsewhere_makes_no_call(database):
+    started, *_, ended = call("theirs")
+    write_live(database, started, [ended.model_copy(update={"reason": "node_lost"})])
+    assert ids(database) == []
