@@ -209,3 +209,10 @@ async def test_a_quiet_subscription_has_a_heartbeat_if_it_asks(server):
         async with http.stream("GET", path) as sse:
             line = await anext(line async for line in sse.aiter_lines() if line.startswith("data"))
         assert [json.loads(line[5:])] == await read(subscriber, until="heartbeat")
+
+
+async def test_the_client_passes_on_escalate_at_as_a_parameter(server):
+    async with Client(server.url).call(wire.new_id(), parameters={"escalate_at": "1e-6"}) as call:
+        await call.send(open_turn())
+        await call.end()
+        assert "call.escalated" in [event.type async for event in call]

@@ -35,7 +35,8 @@ class Client:
         parameters: Mapping[str, str] | None = None,
     ) -> AsyncIterator[Call]:
         """Start a call. Subscribers get its `parameters` in `call.started`."""
-        query = {**(parameters or {}), **(options or StreamOptions()).model_dump()}
+        chosen = (options or StreamOptions()).model_dump(exclude_none=True)
+        query = {**(parameters or {}), **chosen}
         url = socket_url(self.url, f"{_path(call_id)}/audio", query)
         async with await open_socket(url, bearer(self.key), audio=True) as socket:
             yield Call(socket)
