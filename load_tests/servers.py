@@ -77,7 +77,8 @@ class Server:
         return self.log_path.read_text()
 
     def health(self) -> Any:
-        return httpx.get(f"{self.url}/health", verify=False).json()
+        """The first answer waits for the history and Redis, which a busy machine makes slow."""
+        return httpx.get(f"{self.url}/health", verify=False, timeout=30).json()
 
     def announced_url(self) -> str | None:
         assert self.process.poll() is None, f"the server stopped:\n{self.log()}"
