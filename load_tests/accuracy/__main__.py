@@ -3,11 +3,18 @@
 import argparse
 from pathlib import Path
 
-from load_tests.accuracy import adapting, calls, false_alarms, held_out, turns
+from load_tests.accuracy import adapting, calls, false_alarms, held_out, review_loop, turns
 from load_tests.page import PAGE, with_block
 
 CARD = PAGE.with_name("model-card.md")
-PARTS = turns.unheard, turns.lines, calls.escalation, false_alarms.false_alarms, adapting.adapting
+PARTS = (
+    turns.unheard,
+    turns.lines,
+    calls.escalation,
+    false_alarms.false_alarms,
+    adapting.adapting,
+    review_loop.review_loop,
+)
 
 
 def main() -> None:

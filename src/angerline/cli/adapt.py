@@ -45,7 +45,6 @@ def adapt(
         typer.Argument(
             help="Recordings of whole calls, or folders of them. With --labelled: manifests or "
             "folders of labelled turns, as for train.",
-            metavar="FILE_OR_FOLDER...",
             show_default=False,
         ),
     ] = None,

@@ -18,7 +18,6 @@ SOURCES = typer.Argument(
     help="Labelled turns: a manifest (a CSV or .xlsx table with the columns path, label and "
     "speaker), a folder that holds one, a folder with angry/ and calm/ in it, or the download "
     "of CREMA-D, EmoDB or BanglaSER.",
-    metavar="FILE_OR_FOLDER...",
     show_default=False,
 )
 Sources = Annotated[list[Path] | None, SOURCES]
