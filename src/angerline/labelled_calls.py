@@ -56,5 +56,7 @@ def _played(
 ) -> Iterator[tuple[int, list[Event]]]:
     rng, calls = np.random.default_rng(seed), as_calls(clips, CALL_TURNS, seed)
     for call in tqdm(calls, desc="Streaming", unit="call", leave=False, disable=None):
-        played = play_call(detector, [read(clips[index]) for index in call], rng.uniform(-9, 9))
+        # A sampled turn has already come down a real line, and should score as it did then.
+        gain_db = rng.uniform(-9, 9) if clips[call[0]].sampling_weight is None else 0
+        played = play_call(detector, [read(clips[index]) for index in call], gain_db)
         yield from zip(call, played, strict=True)
