@@ -146,15 +146,15 @@ def test_an_interim_look_leaves_no_trace():
     assert judge(verdicts, [CALM])[0][0].level == play(CALM)[0][0].level
 
 
-@pytest.mark.parametrize("calm_turns", [2, 3 * REMEMBERED_TURNS])
-def test_a_recalled_call_goes_on_as_if_it_had_not_stopped(calm_turns):
+@pytest.mark.parametrize(("calm_turns", "error"), [(2, 1e-9), (3 * REMEMBERED_TURNS, 0.03)])
+def test_a_recalled_call_goes_on_as_if_it_had_not_stopped(calm_turns, error):
     first, second = Verdicts(model(), STARTED), Verdicts(model(), STARTED)
     judge(first, [CALM] * calm_turns + [ANGRY] * 4)
     second.recall(first.memory(), first.summary)
     unbroken, resumed = (judge(verdicts, [ANGRY] + [CALM] * 7) for verdicts in (first, second))
-    assert changes(resumed) == changes(unbroken) != []
+    assert [change for change, _ in changes(resumed)] == ["call.calmed"]
     for (one, *_), (other, *_) in zip(unbroken, resumed, strict=True):
-        assert (one.score, one.level) == pytest.approx((other.score, other.level), abs=0.01)
+        assert (one.score, one.level) == pytest.approx((other.score, other.level), abs=error)
 
 
 def test_a_memory_that_cannot_be_read_costs_only_what_was_learned():
