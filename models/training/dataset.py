@@ -83,7 +83,7 @@ def extract(
     groups = speaker_groups(clips, SESSION_CLIPS, seed)
     cached = Memory(cache, verbose=0).cache(_extract_group, ignore=["net"])
     code = source_digest(), [sha256(Path(f).read_bytes()).digest() for f in _SOURCES]
-    weights = [sha256(array).digest() for array in net or ()]  # once, and not for each group
+    weights = [sha256(array.data).digest() for array in net or ()]  # once, and not for each group
     jobs = []
     for number, group in enumerate(groups):
         members = [clips[index] for index in group]
