@@ -34,6 +34,7 @@ _RUN_UP_S = 0.5  # for a decoder's state to settle after a seek
 _EVEN_PACKETS = ("opus", "gsm", "adpcm", "g72", "amr")  # so those before a start need no decoding
 _GAP_S = 0.1  # less is the rounding of timestamps
 _LONGEST_GAP_S = 3600  # more is a damaged timestamp
+_THIN_MP3 = 20_000  # bits a second for each channel; under this, anger starts to be missed
 _LONGEST_TAG = 16384  # bytes that may follow a WAV and not be audio
 
 # Where it starts, in seconds; its rate; and frames by channels, in the codec's own type.
@@ -120,6 +121,7 @@ class Container:
         container, position = self._open_near(track, skip_s)
         with container:
             stream = container.streams.audio[track]
+            _check_bit_rate(stream, warn)
             tick_s, origin = float(stream.time_base), stream.start_time or 0
             may_skip = stream.codec_context.name.startswith(_EVEN_PACKETS)
             due_s, lost_s, decoded = None, 0.0, False
@@ -166,6 +168,16 @@ def check_rate(rate: int) -> None:
 def check_channels(count: int) -> None:
     if count > MAX_CHANNELS:
         raise InputError(f"has {count} channels; the limit is {MAX_CHANNELS}")
+
+
+def _check_bit_rate(stream: AudioStream, warn: Callable[[str], None]) -> None:
+    codec = stream.codec_context
+    bit_rate = codec.bit_rate or 0
+    if codec.name.startswith("mp3") and 0 < bit_rate < _THIN_MP3 * codec.channels:
+        warn(
+            f"is MP3 at only {bit_rate / 1000:.0f} kbit/s, which makes angry speech score as "
+            "calmer; use the original, or at least 24 kbit/s for each channel"
+        )
 
 
 def _seeks_exactly(container: InputContainer, stream: AudioStream) -> bool:

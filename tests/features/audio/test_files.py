@@ -42,11 +42,10 @@ def recording(samples, rate=8000, subtype="FLOAT", container="WAV"):
 )
 def test_every_format_gives_the_same_samples(tmp_path, container, subtype, rate):
     path = tmp_path / "Appel reçu 1.REC"
-    path.write_bytes(recording(tone(rate=rate), rate, subtype, container).read())
+    path.write_bytes(recording(tone(440, rate, 5), rate, subtype, container).read())
     samples = read_audio(path)
     assert samples.dtype == np.float32
-    # Of a Vorbis file so short that it has one page, FFmpeg leaves out the last 4 ms.
-    assert np.std(samples - tone()[: 7968 if subtype == "VORBIS" else None]) < 0.03
+    assert np.std(samples - tone(seconds=5)) < 0.03
     part = read_audio(path, start_s=0.51, end_s=0.75)
     assert np.std(part - tone()[4080:6000]) < 0.03
 
