@@ -2,6 +2,9 @@
 
 import asyncio
 import random
+import signal
+from contextlib import nullcontext
+from itertools import pairwise
 
 import numpy as np
 import pytest
@@ -14,7 +17,7 @@ from load_tests.servers import free_port, running_server
 from load_tests.traffic.sipp import Body, metadata, offer, sdp
 from tests.siprec.offers import CISCO, ORACLE, VENDORS
 from tests.siprec.peer import events_of, packets, scores, scores_of, speech, status
-from tests.support import eventually
+from tests.support import eventually, running_redis
 
 
 def other_party():
@@ -225,3 +228,40 @@ async def test_calls_go_on_after_the_service_is_killed(gateway, detector, caplog
         expected = scores_of(detector, speech())
         assert len(scores(await events_of(server, ending.call_id))) == len(expected)
         assert len(scores(await events_of(server, going_on.call_id))) == 2 * len(expected)
+
+
+@pytest.mark.parametrize("with_redis", [False, True])
+async def test_a_call_keeps_its_turn_numbers_through_restarts(gateway, tmp_path, with_redis):
+    with running_redis() if with_redis else nullcontext() as redis:
+        settings = {"port": free_port(), "data_dir": tmp_path}
+        settings |= {"redis_url": redis.url} if redis else {}
+        client = Client(f"http://127.0.0.1:{settings['port']}")
+        peer = (await gateway(client))()
+        await peer.ask("INVITE", offer())
+        turns = []
+        for source, stop in enumerate([signal.SIGTERM, signal.SIGKILL, signal.SIGTERM]):
+            await peer.speak(0, packets(speech(), source=source))  # while the service is away
+            with running_server(**settings) as server:
+                subscription = client.subscribe(types="turn.scored", after="0")
+                async with asyncio.timeout(30), subscription:
+                    while len(turns) < 2 * source + 2:
+                        if (event := await anext(subscription)).type == "turn.scored":
+                            turns += [event] * (event not in turns)
+                if stop == signal.SIGKILL:
+                    await asyncio.sleep(2)  # a lone node writes its calls down each second
+                server.process.send_signal(stop)
+                await asyncio.to_thread(server.process.wait, 30)
+    assert [turn.turn for turn in turns] == [1, 2, 3, 4, 5, 6]
+    assert all(early.end_s < late.start_s for early, late in pairwise(turns))
+
+
+async def test_a_call_is_scored_from_when_its_metadata_comes(gateway, server, detector, caplog):
+    peer = (await gateway())()
+    assert status(await peer.ask("INVITE", sdp())) == 200
+    assert "no metadata names the caller yet" in caplog.text
+    await peer.speak(0, packets(other_party(), source=2))
+    assert status(await peer.ask("UPDATE", metadata(caller="2", ivr="1"))) == 200
+    await peer.speak(1, packets(speech()))
+    await peer.ask("BYE")
+    heard = scores(await events_of(server, peer.call_id))
+    assert heard == pytest.approx(scores_of(detector, speech()), abs=0.2)

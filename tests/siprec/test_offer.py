@@ -65,9 +65,8 @@ def test_offers_as_they_are_really_written(body, newline):
         (offer(sdp(labels="1 1")), 488, "do not name"),
         (offer(sdp(labels="1 " * 17)), 488, "over 16 streams"),
         (offer(sdp(labels="")), 488, "no audio"),
-        (sdp(), 488, "no SIPREC metadata"),
+        (sdp(labels="1"), 488, "no SIPREC metadata"),
         (metadata(caller="1"), 488, "no SDP"),
-        (multipart("b", sdp(), metadata()), 488, "no participant 1"),
         (edited(offer(), "</recording>", ""), 400, "well-formed"),
         (
             edited(offer(), "<recording ", "<!DOCTYPE r [<!ENTITY a 'b'>]><recording "),
@@ -151,3 +150,14 @@ def test_a_damaged_offer_is_refused_or_still_names_the_same_caller(vendor, at, l
         taken = first(body._replace(text=body.text[:at] + junk + body.text[at + length :]))
         if taken.caller_index is not None:
             assert taken.streams[taken.caller_index].label == first(body).streams[index].label
+
+
+@pytest.mark.parametrize("body", [sdp(), multipart("b", sdp(), metadata())])
+def test_metadata_that_comes_later_is_judged_as_if_it_had_come_first(body):
+    waiting = first(body, caller=2)
+    assert waiting.caller_index is waiting.updated(parts(sdp())).caller_index is None
+    assert waiting.updated(parts(metadata(ivr="2", caller="1"))).caller_index == 0
+    with pytest.raises(Refusal, match="no participant 2"):
+        waiting.updated(parts(metadata(ivr="2")))
+    with pytest.raises(Refusal, match="unmixed"):
+        waiting.updated(parts(metadata(ivr="1", caller="1")))

@@ -5,6 +5,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from angerline.demo.sample_call import escalating_call
 from angerline.features.audio.codecs import decode, encode
 from angerline.siprec.rtp import Playout
 from tests.siprec.peer import packet, packets
@@ -44,7 +45,7 @@ def test_a_packet_that_is_too_late_is_not_played_out_of_turn():
     assert played([*sent[:45], late, *sent[45:]]) == played(sent)
 
 
-def test_a_long_loss_is_silence_of_the_same_length():
+def test_a_long_loss_amid_loud_sound_is_silence_of_the_same_length():
     sent = packets(AUDIO)
     sent[20:40] = [None] * 20
     assert played(sent) == AUDIO[:3200] + SILENCE * 3200 + AUDIO[6400:]
@@ -107,3 +108,18 @@ def test_timestamps_cannot_make_more_silence_than_time_allows():
     playout = Playout("mulaw", 0)
     playout.encodings = {0: "mulaw"}
     assert len(playout.take([packet(b"x", 0, at, at * 8000) for at in range(200)], 0.06)) < 20000
+
+
+@pytest.mark.parametrize("lost", [10, 75])
+def test_a_long_loss_on_a_noisy_line_does_not_turn_its_noise_into_sound(detector, lost):
+    samples = np.r_[np.zeros(24000), escalating_call()[: 160 * 265]]
+    noisy = samples + np.random.default_rng(0).normal(0, 0.005, len(samples))
+    sent = packets(encode(noisy, "mulaw"))
+
+    def borders(datagrams):
+        events = detector.score(decode(played(datagrams), "mulaw"))
+        return [(one.start_s, one.end_s) for one in events if one.type.startswith("turn.")]
+
+    expected = borders(sent)
+    sent[150 - lost : 150] = [None] * lost
+    assert np.allclose(borders(sent), expected, atol=0.05)

@@ -14,6 +14,8 @@ MAX_NESTING = 4
 MAX_SEMICOLONS = 2000  # the time to split a part's header grows with the square of these
 ACCEPT = {"Accept": ", ".join((SDP, *METADATA_TYPES, "multipart/mixed"))}
 
+_MIXED = "the caller has no stream of their own; send each side unmixed"
+_NO_METADATA = "the offer has one stream, and no SIPREC metadata to say that it is the caller's"
 _CONTAINER = re.compile(rb"content-type:\s*(?:multipart|message)/", re.I)
 
 
@@ -56,33 +58,24 @@ class Offer:
 
     streams: list[Stream]
     metadata: Metadata
-    caller_id: str = field(repr=False)
-    caller_address: str | None = field(repr=False)
+    caller: int  # the caller's place among the participants that are first listed, from 1
+    caller_id: str | None = field(default=None, repr=False)  # none until they are listed
+    caller_address: str | None = field(default=None, repr=False)
 
     @classmethod
     def first(cls, parts: Parts, caller: int) -> "Offer":
-        """`caller` is the caller's place among the participants, from 1."""
+        """Metadata may follow in a later request (RFC 7866, section 9.1)."""
         if parts.sdp is None:
             raise Refusal(488, "the INVITE has no SDP offer")
-        if not parts.metadata:
-            raise Refusal(
-                488, "the INVITE has no SIPREC metadata to say which stream is the caller's"
-            )
-        metadata = _with(Metadata(), parts)
-        if len(metadata.participants) < caller:
-            raise Refusal(488, f"the metadata has no participant {caller} to be the caller")
-        caller_id, participant = list(metadata.participants.items())[caller - 1]
-        offer = cls(read_streams(parts.sdp), metadata, caller_id, participant.address)
-        offer._check_codec()
-        if offer.caller_index is None:
-            offer._check_may_join()
-        return offer
+        return cls([], Metadata(), caller).updated(parts)
 
     def updated(self, parts: Parts) -> "Offer":
         """The caller stays the same person, wherever a transfer puts them in the list."""
         metadata = _with(self.metadata, parts)
         streams = self.streams if parts.sdp is None else read_streams(parts.sdp)
         offer = replace(self, streams=streams, metadata=metadata)
+        if self.caller_id is None:
+            return offer._with_caller()
         if self.caller_id not in metadata.participants and self.caller_address:
             # Some clients give everyone a new id with each snapshot.
             same = [
@@ -101,8 +94,21 @@ class Offer:
         usable = [index for index in self._own() if not self.streams[index].problem]
         return max(usable, key=lambda index: self.streams[index].sending, default=None)
 
+    def _with_caller(self) -> "Offer":
+        """Pick the caller, if anyone is listed yet, and refuse what could never be scored."""
+        offer = self
+        if listed := list(self.metadata.participants.items()):
+            if len(listed) < self.caller:
+                raise Refusal(488, f"the metadata has no participant {self.caller} for --caller")
+            caller_id, participant = listed[self.caller - 1]
+            offer = replace(self, caller_id=caller_id, caller_address=participant.address)
+        offer._check_codec()
+        if offer.caller_index is None:
+            offer._check_may_join()
+        return offer
+
     def _own(self) -> list[int]:
-        if self.caller_id not in self.metadata.participants:
+        if self.caller_id is None or self.caller_id not in self.metadata.participants:
             return []
         own, audio = self.metadata.own_labels(self.caller_id), self._audio()
         labels = [stream.label for stream in audio.values()]
@@ -123,13 +129,17 @@ class Offer:
     def _check_may_join(self) -> None:
         """With no stream of their own yet, the caller may only be on hold, or still ringing."""
         audio = list(self._audio().values())
-        sent = self.metadata.labels_sent_by(self.caller_id)
         if not audio:
             raise Refusal(488, "the offer has no audio")
-        if len(audio) == 1 or sent - self.metadata.own_labels(self.caller_id):
-            raise Refusal(488, "the caller has no stream of their own; send each side unmixed")
+        if len(audio) == 1:
+            raise Refusal(488, _MIXED if self.metadata.participants else _NO_METADATA)
         if all(stream.problem for stream in audio):
             raise Refusal(488, f"each stream {audio[0].problem}")
+        if self.caller_id is None:
+            return
+        sent = self.metadata.labels_sent_by(self.caller_id)
+        if sent - self.metadata.own_labels(self.caller_id):
+            raise Refusal(488, _MIXED)
         named = set().union(*map(self.metadata.labels_sent_by, self.metadata.participants))
         if sent or (not named and any(stream.sending for stream in audio)):
             raise Refusal(488, "the metadata and the SDP's labels do not name the caller's stream")

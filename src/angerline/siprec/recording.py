@@ -44,7 +44,10 @@ class Recording:
         self._playout = Playout(encoding, self._heard_at)
         self.uplink = Uplink(client, call_id, encoding)
         self._follow(offer)
-        if self._caller is None:
+        if offer.caller_id is None:
+            waiting = "no metadata names the caller yet, so nothing is scored until some comes"
+            log.warning(waiting, extra={"call_id": call_id})
+        elif self._caller is None:
             log.info("the caller sends no stream yet", extra={"call_id": call_id})
         self._loop = asyncio.get_running_loop()
         self._clock = self._loop.call_later(COLLECT_S, self._tick)

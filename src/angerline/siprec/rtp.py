@@ -1,6 +1,7 @@
 """Turns one stream's RTP packets into unbroken audio. No I/O: the time is passed in."""
 
 import struct
+from collections import deque
 from collections.abc import Iterable, Mapping
 from typing import NamedTuple
 
@@ -11,7 +12,9 @@ from angerline.features.audio.codecs import SAMPLE_RATE, Encoding, decode, encod
 REORDER_S = 0.1  # how long later packets wait for a missing one
 LATE_PACKETS, EARLY_PACKETS = 50, 500  # a number further off is a counter that began again
 PROBATION = 3  # packets in a row that make a new source the current one
-CONCEALED = SAMPLE_RATE * 120 // 1000  # the longest gap that is patched, and not left silent
+CONCEALED = SAMPLE_RATE * 120 // 1000  # the longest gap that is patched from the packet before
+RECENT_PACKETS = 100  # a longer gap is filled from the quietest of these
+LOUDEST_NOISE = 10 ** (-35 / 20)  # a packet above this level may be speech, and fills nothing
 STALL_S = 1.0  # without packets for this long, the sender is taken to be silent
 JUMP_S = 2.0  # a timestamp this far ahead of the wall clock has jumped, and marks no gap
 
@@ -45,6 +48,7 @@ class Playout:
         self._out = bytearray()
         self._played_until = now
         self._last_audio = b""
+        self._recent: deque[bytes] = deque(maxlen=RECENT_PACKETS)
         self._silent = False  # the sender has said so, or has stopped
         self._room = 0  # samples of gap that the time gone by can account for
         self._source: int | None = None
@@ -65,6 +69,7 @@ class Playout:
                 self._adopt()
             self._flush()
             self._source, self._silent, self._newcomers = None, True, []
+            self._recent.clear()
         elif not self._waiting:
             self._waiting_since = None
         elif self._waiting_since is None:
@@ -134,30 +139,42 @@ class Playout:
     def _play(self, packet: _Packet) -> None:
         self._next_number, self._waiting_since = (packet.number + 1) & 0xFFFF, None
         if not packet.audio:
-            self._silent |= packet.comfort_noise
+            if packet.comfort_noise:  # this sender's silences are its own, and no loss
+                self._silent = True
+                self._recent.clear()
             return
         if self._next_timestamp is not None and packet.timestamp != self._next_timestamp:
             self._bridge(_signed(packet.timestamp - self._next_timestamp, 32))
         self._out += packet.audio
         self._next_timestamp = packet.timestamp + len(packet.audio)
         self._last_audio, self._silent = packet.audio, False
+        self._recent.append(packet.audio)
 
     def _bridge(self, gap: int) -> None:
         if not 0 < gap <= self._room:
             return
         self._room -= gap
-        if gap > CONCEALED or self._silent:
-            self._out += self._silence * gap
-        else:
-            # A moment of pure silence would pass for the line's noise floor, and then its real
-            # noise for speech. Mirrored, the last packet joins itself without a click.
-            patch = self._last_audio[::-1] + self._last_audio
-            self._out += (patch * (gap // len(patch) + 1))[:gap]
+        self._fill(gap, self._noise() if gap > CONCEALED or self._silent else self._last_audio)
+
+    def _noise(self) -> bytes:
+        """Pure silence would pass for the line's noise floor, and then real noise for speech."""
+        if not self._recent:
+            return self._silence
+        level, quietest = min((decode(one, self._encoding).std(), one) for one in self._recent)
+        self._recent.clear()  # so that a long gap is not searched for again and again
+        if level > LOUDEST_NOISE:
+            return self._silence
+        self._recent.append(quietest)
+        return quietest
+
+    def _fill(self, count: int, audio: bytes) -> None:
+        patch = audio[::-1] + audio  # mirrored, it joins itself without a click
+        self._out += (patch * (count // len(patch) + 1))[:count]
 
     def _keep_time(self, until: float) -> None:
         """Silence that was never sent still ends a turn, and keeps the service from timing out."""
         if (count := int((until - self._played_until) * SAMPLE_RATE)) > 0:
-            self._out += self._silence * count
+            self._fill(count, self._noise())
             self._played_until, self._silent = until, True
             if self._next_timestamp is not None:
                 self._next_timestamp += count
