@@ -61,3 +61,19 @@ def test_a_file_is_dated_by_its_name_or_else_its_last_change(tmp_path, name, dat
     (tmp_path / name).touch()
     os.utime(tmp_path / name, (1e9, 1e9))
     assert date_of(tmp_path / name) == date
+
+
+@pytest.mark.parametrize(("other", "month"), [("15/03/2026", 3), ("03/15/2026", 4)])
+def test_another_row_settles_the_order_of_day_and_month(read, other, month):
+    row, _ = read(f"file,date\na.wav,04/03/2026 12:00\nb.wav,{other}\n")
+    assert row.date.month == month
+
+
+def test_rows_that_disagree_on_the_order_settle_nothing(read):
+    with pytest.raises(InputError, match=r"row 2: .* more than one day"):
+        read("file,date\na.wav,04/03/2026\nb.wav,15/03/2026\nc.wav,03/15/2026\n")
+
+
+def test_letter_case_and_the_form_of_accents_do_not_matter(read):
+    row, _ = read("file,queue\nA.WAV,re\u0301clamations\n")
+    assert row.parameters == {"queue": "réclamations"}
