@@ -118,7 +118,8 @@ class _Wav(StreamingResponse):
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         # A client that stops reading must not hold its upload's memory for ever.
-        with suppress(TimeoutError):
+        # The end of a drain cancels this too, when it is too late to answer with a refusal.
+        with suppress(TimeoutError, asyncio.CancelledError):
             async with asyncio.timeout(UPLOAD_TIMEOUT_S), scope["app"].state.uploads.playbacks:
                 await super().__call__(scope, receive, send)
 

@@ -81,3 +81,13 @@ async def test_an_upload_has_the_drain_time_to_finish(drain_s, status):
         assert (await reader.readline()).split()[1] == b"%d" % status
         writer.close()
         assert await asyncio.to_thread(server.process.wait, 20) == 0
+
+
+def test_a_playback_that_outlasts_the_drain_is_cut_without_a_traceback(long_silence):
+    with running_server(drain_s=0.2) as server:
+        url = f"{server.url}/v1/audio"
+        with httpx.stream("POST", url, content=long_silence, timeout=60) as unread:
+            assert unread.status_code == 200
+            server.process.terminate()
+            assert server.process.wait(20) == 0
+        assert "Traceback" not in server.log()
