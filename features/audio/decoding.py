@@ -34,7 +34,7 @@ _RUN_UP_S = 0.5  # for a decoder's state to settle after a seek
 _EVEN_PACKETS = ("opus", "gsm", "adpcm", "g72", "amr")  # so those before a start need no decoding
 _GAP_S = 0.1  # less is the rounding of timestamps
 _LONGEST_GAP_S = 3600  # more is a damaged timestamp
-_THIN_MP3 = 20_000  # bits a second for each channel; under this, anger starts to be missed
+_THIN_MP3 = 20_000  # bits a second; if no frame has this many, anger starts to be missed
 _LONGEST_TAG = 16384  # bytes that may follow a WAV and not be audio
 
 # Where it starts, in seconds; its rate; and frames by channels, in the codec's own type.
@@ -121,12 +121,12 @@ class Container:
         container, position = self._open_near(track, skip_s)
         with container:
             stream = container.streams.audio[track]
-            _check_bit_rate(stream, warn)
             tick_s, origin = float(stream.time_base), stream.start_time or 0
             may_skip = stream.codec_context.name.startswith(_EVEN_PACKETS)
-            due_s, lost_s, decoded = None, 0.0, False
+            due_s, lost_s, decoded, top_bit_rate = None, 0.0, False, 0.0
             for packet in container.demux(stream):
                 length_s = (packet.duration or 0) * tick_s
+                top_bit_rate = max(top_bit_rate, 8 * packet.size / length_s if length_s else 0)
                 if position is not None and packet.pts is not None and length_s:
                     # Recorders leave silence out, and show it only in their timestamps.
                     gap_s = 0 if due_s is None else packet.pts * tick_s - due_s
@@ -155,6 +155,11 @@ class Container:
                 raise InputError(f"is damaged: none of its {stream.codec_context.name} decodes")
             if lost_s > 2 * _GAP_S:
                 warn(f"is damaged: {lost_s:.1f} s of it could not be decoded")
+            if stream.codec_context.name.startswith("mp3") and 0 < top_bit_rate < _THIN_MP3:
+                warn(
+                    f"is MP3 at only {top_bit_rate / 1000:.0f} kbit/s, which makes angry speech "
+                    "score as calmer; use the original, or at least 24 kbit/s"
+                )
             promised_s = (stream.duration or 0) * tick_s if _states_length(container) else 0
             if position and (self._cut_off or promised_s > position + 1):
                 warn(f"is cut off: it ends at {position:.1f} s, before its header says")
@@ -168,16 +173,6 @@ def check_rate(rate: int) -> None:
 def check_channels(count: int) -> None:
     if count > MAX_CHANNELS:
         raise InputError(f"has {count} channels; the limit is {MAX_CHANNELS}")
-
-
-def _check_bit_rate(stream: AudioStream, warn: Callable[[str], None]) -> None:
-    codec = stream.codec_context
-    bit_rate = codec.bit_rate or 0
-    if codec.name.startswith("mp3") and 0 < bit_rate < _THIN_MP3 * codec.channels:
-        warn(
-            f"is MP3 at only {bit_rate / 1000:.0f} kbit/s, which makes angry speech score as "
-            "calmer; use the original, or at least 24 kbit/s for each channel"
-        )
 
 
 def _seeks_exactly(container: InputContainer, stream: AudioStream) -> bool:

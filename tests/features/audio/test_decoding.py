@@ -143,7 +143,7 @@ def test_a_file_never_opens_another(tmp_path, monkeypatch, name, text):
 
 
 @pytest.mark.parametrize(
-    ("options", "doubted"), [("-b:a 8k", True), ("-b:a 24k", False), ("-b:a 24k -ac 2", True)]
+    ("options", "doubted"), [("-b:a 8k", True), ("-b:a 24k", False), ("-q:a 4", False)]
 )
 def test_an_mp3_too_thin_to_carry_anger_is_doubted(tmp_path, options, doubted):
     _, warnings = whole(ffmpeg(tmp_path / "a.mp3", CALL[:16000], options), channel=0)
