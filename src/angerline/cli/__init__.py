@@ -30,6 +30,16 @@ from angerline.text import printable
 class _Command(TyperCommand):
     """Drops no option in silence, and does not claim success after an error."""
 
+    def format_help(self, ctx: Any, formatter: Any) -> None:
+        """A switch takes no value, and Python's name for a list tells a user nothing."""
+        for option in self.get_params(ctx):
+            if isinstance(option, TyperOption) and option.metavar is None:
+                if option.is_flag:
+                    option.metavar = ""
+                elif option.multiple:
+                    option.metavar = option.opts[0].rpartition("-")[2].upper()
+        super().format_help(ctx, formatter)
+
     def parse_args(self, ctx: Any, args: list[str]) -> list[str]:
         *_, given = self.make_parser(ctx).parse_args(list(args))
         for option in given:

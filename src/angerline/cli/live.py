@@ -17,7 +17,9 @@ Url = Annotated[str, typer.Option(envvar="ANGERLINE_URL", help="The service's ad
 Key = Annotated[
     str | None, typer.Option(envvar="ANGERLINE_KEY", help="An API key, if the service has any.")
 ]
-Speed = Annotated[float, typer.Option(min=0, help="Times real time; 0 is as fast as possible.")]
+Speed = Annotated[
+    float, typer.Option(min=0, help="How fast to play: 1 is real time, and 0 as fast as possible.")
+]
 AsJson = Annotated[bool, typer.Option("--json", help="Print events as JSON, one a line.")]
 
 

@@ -72,7 +72,9 @@ def score(
     data_dir: DataDir = None,
     database_url: DatabaseUrl = None,
 ) -> None:
-    """Find and score the turns of recordings, each as one call.
+    """Find the angry callers in recordings, with no service running.
+
+    Each file is one call. It is cut into turns at the caller's pauses, and each turn is scored.
 
     A file that cannot be read is reported, the rest are still scored, and the exit status is 1.
     """

@@ -26,6 +26,7 @@ def siprec(
             "ALLOW",
             "An address or network that may call, such as 10.1.2.0/24. Repeatable. "
             "Without one, only this machine may.",
+            metavar="ADDRESS",
         ),
     ] = None,
     host: Annotated[
@@ -40,7 +41,8 @@ def siprec(
         str, _option("RTP_PORTS", "The UDP ports for audio. A call takes four.")
     ] = "20000-29999",
     caller: Annotated[
-        int, _option("CALLER", "The caller's place among the metadata's participants.", min=1)
+        int,
+        _option("CALLER", "Which listed participant is the caller. If 1 is the IVR, try 2.", min=1),
     ] = 1,
     call_id_header: Annotated[
         list[str] | None,
@@ -50,14 +52,18 @@ def siprec(
             "Repeatable.",
         ),
     ] = None,
-    max_calls: Annotated[int, _option("MAX_CALLS", "More are refused with 503.", min=1)] = 1000,
+    max_calls: Annotated[
+        int, _option("MAX_CALLS", "How many calls to carry at once. More get a 503.", min=1)
+    ] = 1000,
     idle_s: Annotated[
-        float, _option("IDLE_S", "End a call that has sent no RTP for this long.", min=1)
+        float, _option("IDLE_S", "End a call that has sent no audio for this many seconds.", min=1)
     ] = 60,
 ) -> None:
     """Take calls by SIPREC, and stream each caller's side to a running service.
 
-    Each flag is also a variable, such as ANGERLINE_SIPREC_ALLOW.
+    Add this gateway to your session border controller as a recording server.
+
+    Each flag is also an environment variable, such as ANGERLINE_SIPREC_ALLOW.
     """
     if not find_spec("sippy"):
         raise InputError("SIPREC needs its extra: pip install 'angerline[siprec]'")

@@ -21,11 +21,14 @@ def watch(
     ] = None,
     after: Annotated[
         str | None,
-        typer.Option(metavar="ID", help="Start after this event; 0 replays all that are kept."),
+        typer.Option(metavar="ID", help="Start after the event with this id; 0 replays them all."),
     ] = None,
     as_json: AsJson = False,
 ) -> None:
-    """Print a running service's events as they happen, until Ctrl+C. It outlasts restarts."""
+    """Print a running service's events as they happen, until Ctrl+C.
+
+    If the service restarts, the command reconnects and goes on.
+    """
     import asyncio
 
     from angerline.client import Client
