@@ -265,3 +265,18 @@ async def test_a_call_is_scored_from_when_its_metadata_comes(gateway, server, de
     await peer.ask("BYE")
     heard = scores(await events_of(server, peer.call_id))
     assert heard == pytest.approx(scores_of(detector, speech()), abs=0.2)
+
+
+async def test_a_service_that_stops_answering_is_noticed(gateway, caplog, monkeypatch):
+    monkeypatch.setattr(uplink, "PATIENCE_S", 1)
+    with running_server() as server:
+        peer = (await gateway(Client(server.url)))()
+        await peer.ask("INVITE", offer())
+        await events_of(server, peer.call_id, until="call.started")
+        server.process.send_signal(signal.SIGSTOP)
+        try:
+            await eventually(lambda: "keeping audio" in caplog.text)
+        finally:
+            server.process.send_signal(signal.SIGCONT)
+        await peer.ask("BYE")
+        await events_of(server, peer.call_id)

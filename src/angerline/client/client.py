@@ -33,12 +33,19 @@ class Client:
         call_id: str,
         options: StreamOptions | None = None,
         parameters: Mapping[str, str] | None = None,
+        *,
+        patience_s: float | None = None,
     ) -> AsyncIterator[Call]:
-        """Start a call. Subscribers get its `parameters` in `call.started`."""
+        """Start a call. Subscribers get its `parameters` in `call.started`.
+
+        A sender that keeps to real time can give `patience_s`. A service that leaves a ping
+        unanswered for that long then counts as a lost connection.
+        """
         chosen = (options or StreamOptions()).model_dump(exclude_none=True)
         query = {**(parameters or {}), **chosen}
         url = socket_url(self.url, f"{_path(call_id)}/audio", query)
-        async with await open_socket(url, bearer(self.key), audio=True) as socket:
+        socket = await open_socket(url, bearer(self.key), audio=True, patience_s=patience_s)
+        async with socket:
             yield Call(socket)
 
     def subscribe(

@@ -47,7 +47,12 @@ def bearer(key: str | None) -> dict[str, str]:
 
 
 async def open_socket(
-    url: str, headers: Mapping[str, str], subprotocol: str | None = None, *, audio: bool = False
+    url: str,
+    headers: Mapping[str, str],
+    subprotocol: str | None = None,
+    *,
+    audio: bool = False,
+    patience_s: float | None = None,
 ) -> ClientConnection:
     """Errors name the host but not the URL, whose path may hold a key."""
     try:
@@ -59,8 +64,9 @@ async def open_socket(
             proxy=None if _is_local(url) else True,
             # A sender may be far ahead of the service and not yet reading: its pings and its
             # close then wait behind the audio, and its events must not block the socket.
-            ping_timeout=None if audio else 20,
-            close_timeout=60 if audio else 2,
+            ping_interval=min(patience_s or 20, 20),
+            ping_timeout=patience_s if audio else 20,
+            close_timeout=60 if audio and not patience_s else 2,
             max_queue=None if audio else 16,
         )
     except InvalidStatus as error:

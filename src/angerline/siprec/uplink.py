@@ -11,6 +11,7 @@ from angerline.siprec.refusal import log
 from angerline.stream_options import StreamOptions
 
 KEPT_S = 60  # of audio, while the service is away; and how long an ended call waits for it
+PATIENCE_S = 40  # a host that loses power closes nothing, and TCP would wait a quarter of an hour
 FIRST_RETRY_S, LONGEST_RETRY_S = 0.2, 2.0
 
 
@@ -56,8 +57,9 @@ class Uplink:
         wait_s = 0.0
         while True:
             try:
-                parameters = {"platform": "siprec"}
-                async with self._client.call(self._call_id, self._options, parameters) as call:
+                async with self._client.call(
+                    self._call_id, self._options, {"platform": "siprec"}, patience_s=PATIENCE_S
+                ) as call:
                     sender = asyncio.create_task(self._send_backlog(call))
                     try:
                         async for _ in call:  # subscribers get the events from the service
