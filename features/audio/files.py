@@ -21,6 +21,9 @@ from angerline.features.audio import headerless
 from angerline.features.audio.channels import ChannelNeeded, Survey
 from angerline.features.audio.codecs import SAMPLE_RATE, Encoding, Samples
 from angerline.features.audio.decoding import Container, Headerless, check_channels
+from angerline.features.audio.older_codecs import OlderCodec
+
+_Sound = Container | Headerless | OlderCodec
 
 _BLOCK_FRAMES = 1 << 15
 _OVERSHOOT = 2  # a lossy codec passes full scale a little, and a damaged frame by any amount
@@ -87,7 +90,7 @@ class Recording:
         if text and self._about(text) not in self.warnings:
             self.warnings.append(self._about(text))
 
-    def _open(self, stack: ExitStack) -> Container | Headerless:
+    def _open(self, stack: ExitStack) -> _Sound:
         file = self.source
         if isinstance(file, Path):
             if not stat.S_ISREG(file.stat().st_mode):
@@ -95,6 +98,8 @@ class Recording:
             file = stack.enter_context(file.open("rb"))
         if not file.seek(0, io.SEEK_END):
             raise InputError("is empty")
+        if older := OlderCodec.open(file):
+            return older
         suffix = PurePath(self.name or "").suffix.lower()
         described = suffix in headerless.STATED or (
             self.encoding is not None and suffix not in _NEVER_HEADERLESS
@@ -107,7 +112,7 @@ class Recording:
         settled = headerless.settle(file, suffix, self.encoding, self.rate, self._warn)
         return Headerless(file, *settled)
 
-    def _party(self, sound: Container | Headerless) -> Iterator[Samples]:
+    def _party(self, sound: _Sound) -> Iterator[Samples]:
         # Some recorders give each party a track. Those are numbered on, as channels.
         self.channels = sum(sound.tracks)
         check_channels(self.channels)
@@ -144,9 +149,7 @@ class Recording:
         if sound.tracks[track] > 1:
             self._warn(survey.doubt(column))
 
-    def _native_blocks(
-        self, sound: Container | Headerless, track: int
-    ) -> Iterator[tuple[int, Samples]]:
+    def _native_blocks(self, sound: _Sound, track: int) -> Iterator[tuple[int, Samples]]:
         """Each block's rate and its frames by channels. A codec's own pieces are too small."""
         for (rate, _), run in groupby(self._span(sound, track), lambda p: (p[0], p[1].dtype)):
             waiting, frames = [], 0
@@ -158,9 +161,7 @@ class Recording:
             if frames:
                 yield rate, _as_floats(waiting, sound.may_pass_full_scale)
 
-    def _span(
-        self, sound: Container | Headerless, track: int
-    ) -> Iterator[tuple[int, NDArray[Any]]]:
+    def _span(self, sound: _Sound, track: int) -> Iterator[tuple[int, NDArray[Any]]]:
         """The pieces from `start_s` to `end_s`, with silence where the file has a gap."""
         start_s, end_s, reached_s = self.start_s or 0, self.end_s or math.inf, 0.0
         for at_s, rate, piece in sound.pieces(track, start_s, self._warn):

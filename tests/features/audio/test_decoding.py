@@ -148,3 +148,18 @@ def test_a_file_never_opens_another(tmp_path, monkeypatch, name, text):
 def test_an_mp3_too_thin_to_carry_anger_is_doubted(tmp_path, options, doubted):
     _, warnings = whole(ffmpeg(tmp_path / "a.mp3", CALL[:16000], options), channel=0)
     assert ("kbit/s" in warnings) == doubted
+
+
+@pytest.mark.parametrize(
+    ("container", "subtype", "endian"),
+    [
+        ("WAV", "G721_32", "FILE"),
+        ("WAV", "NMS_ADPCM_32", "FILE"),
+        ("WAV", "ULAW", "BIG"),
+        ("AU", "G723_40", "FILE"),
+    ],
+)
+def test_older_telephony_codecs_are_not_garbled(container, subtype, endian):
+    soundfile.write(file := io.BytesIO(), CALL, 8000, subtype, endian, container)
+    assert np.corrcoef(read_audio(file)[: len(CALL)], CALL)[0, 1] > 0.98
+    assert np.corrcoef(read_audio(file, start_s=3.5, end_s=4), CALL[28000:32000])[0, 1] > 0.98
