@@ -6,6 +6,7 @@ async with visit(browser, server, "/review", key=KEY) as page:
     await expect(page.locator("h1")).to_have_text("angerline")
 """
 
+import re
 import shutil
 from contextlib import asynccontextmanager
 
@@ -14,6 +15,7 @@ from playwright.async_api import async_playwright, expect
 from load_tests.servers import free_port
 from tests.support import require
 
+TIMEOUT_MS = 20_000
 DESKTOP = {"width": 1360, "height": 860}
 PHONE = {"width": 390, "height": 760}
 CHROMIUM_FLAGS = [
@@ -28,6 +30,7 @@ CHROMIUM_FLAGS = [
 FIREFOX_PREFERENCES = {
     "app.normandy.enabled": False,
     "app.update.auto": False,
+    "browser.download.alwaysOpenPanel": False,  # it would take the keyboard from later tests
     "browser.safebrowsing.malware.enabled": False,
     "browser.safebrowsing.phishing.enabled": False,
     "datareporting.healthreport.uploadEnabled": False,
@@ -41,22 +44,27 @@ FIREFOX_PREFERENCES = {
     "media.autoplay.default": 0,
     "media.navigator.permission.disabled": True,
 }
+# Firefox reports these as errors of the page, although nothing was thrown.
+FAILED_SOCKET = re.compile(r"establish a connection to the server at ws|to ws\S+ was interrupted")
 
-expect.set_options(timeout=20_000)
+expect.set_options(timeout=TIMEOUT_MS)
 
 
 @asynccontextmanager
-async def launched(name, sound_card):
+async def launched(name, sound_card, downloads):
     """The system's own browser. What it asks of any host but loopback goes to a closed port."""
     program = shutil.which(name) or shutil.which(f"{name}-esr") or shutil.which(f"{name}-browser")
     require(program, f"needs {name}")
     nowhere = free_port()
+    common = {
+        "executable_path": program,
+        "env": sound_card.environment,
+        "downloads_path": downloads,
+    }
     async with async_playwright() as playwright:
         if name == "chromium":
             flags = [*CHROMIUM_FLAGS, f"--proxy-server=127.0.0.1:{nowhere}"]
-            browser = await playwright.chromium.launch(
-                executable_path=program, args=flags, env=sound_card.environment
-            )
+            browser = await playwright.chromium.launch(args=flags, **common)
         else:
             proxy = {"network.proxy.type": 1}
             for scheme in ("http", "ssl"):
@@ -64,9 +72,8 @@ async def launched(name, sound_card):
                 proxy[f"network.proxy.{scheme}_port"] = nowhere
             browser = await playwright.firefox.launch(
                 channel="moz-firefox",  # WebDriver BiDi, which needs no patched build
-                executable_path=program,
                 firefox_user_prefs=FIREFOX_PREFERENCES | proxy,
-                env=sound_card.environment,
+                **common,
             )
         async with browser:
             yield browser
@@ -78,6 +85,7 @@ async def visit(browser, server, path="/", *, key=None, viewport=DESKTOP, script
     faults, urls = [], []
     async with await browser.new_context(viewport=viewport, ignore_https_errors=True) as context:
         page = await context.new_page()
+        page.set_default_timeout(TIMEOUT_MS)
         page.on("pageerror", lambda error: faults.append(error))
         page.on("console", lambda line: "Security Policy" in line.text and faults.append(line.text))
         page.on("request", lambda request: urls.append(request.url))
@@ -89,6 +97,7 @@ async def visit(browser, server, path="/", *, key=None, viewport=DESKTOP, script
             await enter_key(page, key)
             await expect(page.locator("#key-dialog")).to_be_hidden()
         yield page
+    faults = [fault for fault in faults if not FAILED_SOCKET.search(str(fault))]
     assert not faults, faults
     own = (server.url, server.ws_url, f"blob:{server.url}", "data:")
     assert [url for url in urls if not url.startswith(own) or "a-key" in url] == []

@@ -20,9 +20,15 @@ def sound_card():
         yield card
 
 
+@pytest.fixture(scope="session")
+def downloads(tmp_path_factory):
+    """Tests look in the folder, since Firefox does not report what a script downloads."""
+    return tmp_path_factory.mktemp("downloads")
+
+
 @pytest_asyncio.fixture(scope="session", loop_scope="session", params=["chromium", "firefox"])
-async def browser(request, sound_card):
-    async with launched(request.param, sound_card) as running:
+async def browser(request, sound_card, downloads):
+    async with launched(request.param, sound_card, downloads) as running:
         yield running
 
 

@@ -12,6 +12,7 @@ from load_tests.servers import running_server
 from tests.end_to_end.calls import KEY, line_audio, play
 from tests.pages.browser import enter_key, visit
 from tests.pages.calls import READ_KEY, REVIEW_KEY, fresh
+from tests.support import eventually
 
 pytestmark = pytest.mark.asyncio(loop_scope="session")
 
@@ -25,7 +26,12 @@ def ids(site, **filters):
     return [call["call_id"] for call in ask(site, "history/calls", limit=1000, **filters)["calls"]]
 
 
-async def test_a_prompt_leads_to_its_calls_and_their_turns(browser, site):
+def saved_in(folder):
+    whole = (path for path in folder.iterdir() if path.suffix in ("", ".csv"))
+    return {path for path in whole if path.stat().st_size}
+
+
+async def test_a_prompt_leads_to_its_calls_and_their_turns(browser, site, downloads):
     acme = {"parameter.tenant": "acme"}
     prompts = ask(site, "history/prompts", **acme)["prompts"]
     worst = prompts[0]["prompt"]
@@ -49,9 +55,10 @@ async def test_a_prompt_leads_to_its_calls_and_their_turns(browser, site):
         await expect(page.locator("#turn-title")).to_contain_text("angry")
         await expect(page.locator("#turn-facts")).to_contain_text(worst)
 
-        async with page.expect_download() as export:
-            await page.click(".export[value=calls]")
-        with (await (await export.value).path()).open(encoding="utf-8-sig") as file:
+        earlier = saved_in(downloads)
+        await page.click(".export[value=calls]")
+        [export] = await eventually(lambda: saved_in(downloads) - earlier)
+        with export.open(encoding="utf-8-sig") as file:
             assert [line["call_id"] for line in csv.DictReader(file)] == calls
 
 

@@ -67,7 +67,7 @@ async def test_a_long_call_is_whole_and_its_escalation_is_explained(browser, sit
         await expect(page.locator("#views :checked")).to_have_value("escalated")
         await expect(page.locator("#search")).to_have_value(call_id[:16])
 
-        await page.click(".bar >> nth=1")
+        await page.click(".bar[title^='Turn 2:']")
         await page.reload()
         second = f"Turn 2: calm, probability {turns[1].probability:.2f}"
         await expect(page.locator("#turn-title")).to_have_text(second)

@@ -20,9 +20,10 @@ DROP = """([name, bytes]) => {
     window.dispatchEvent(new DragEvent("drop", { dataTransfer }));
 }"""
 SLOW_PERMISSION = """
-    const ask = navigator.mediaDevices.getUserMedia.bind(navigator.mediaDevices);
+    const devices = navigator.mediaDevices ?? {}; // the blank page before ours has none
+    const ask = devices.getUserMedia?.bind(devices);
     const allowed = new Promise((resolve) => (window.allow = resolve));
-    navigator.mediaDevices.getUserMedia = async (wanted) => {
+    devices.getUserMedia = async (wanted) => {
         await allowed;
         return (window.granted = await ask(wanted));
     };

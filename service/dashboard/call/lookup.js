@@ -3,7 +3,7 @@
 import { feed } from "../live/feed.js";
 import { redraw } from "../redraw.js";
 import { getJson, query } from "../shared/service.js";
-import { asCall, merge, startedAt, turnCount } from "./call.js";
+import { asCall, keyOf, merge, startedAt, turnCount } from "./call.js";
 
 const RETRY_MS = 3000;
 const GONE = "The service has no call with this id. It may have expired or been erased.";
@@ -14,7 +14,12 @@ let current = {};
 export function lookUp(id, started) {
   const followed = feed.find(id, started);
   const wanted = followed ?? `${started} ${id}`;
-  if (current.wanted !== wanted) fetchInto((current = { wanted, call: followed }), id, started);
+  if (current.wanted !== wanted) {
+    // A new snapshot brings the same call with only its last turns. The others stay on the page.
+    if (followed && current.call && keyOf(current.call) === keyOf(followed)) merge(followed, current.call);
+    current = { wanted, call: followed };
+    fetchInto(current, id, started);
+  }
 
   const { call, problem, done } = current;
   if (!call) return { hint: problem ?? (done ? GONE : "Looking for the call…") };
