@@ -3,6 +3,7 @@
 import asyncio
 import csv
 import re
+from datetime import date, timedelta
 
 import httpx
 import pytest
@@ -78,6 +79,11 @@ async def test_a_week_leads_to_its_calls_and_the_list_goes_on_in_pages(browser, 
         await expect(page.locator(".row b")).to_have_text(ids(site, escalated=True, **bounds))
         await page.go_back()
         await expect(page.locator(".row b")).to_have_text(ids(site, escalated=True))
+
+        await page.select_option("[name=days]", "dates")
+        await page.fill("[name=from]", weeks[1]["date"])
+        await page.fill("[name=to]", str(date.fromisoformat(weeks[1]["date"]) + timedelta(days=6)))
+        await expect(page.locator(".row b")).to_have_text(ids(site, escalated=True, **bounds))
 
         await page.fill("[name=platform]", "no-such-platform")
         await expect(page.locator("#no-history")).to_have_text("No calls pass these filters.")
