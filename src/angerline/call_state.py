@@ -27,7 +27,7 @@ class CallState(BaseModel):
     started_at: datetime
     escalated: bool = Field(default=False, description="Whether it is escalated now.")
     escalated_turn: int | None = Field(default=None, description="Where it last escalated.")
-    level: float = Field(default=0.0, description="The call's running anger, 0 to 1.")
+    level: float = Field(default=0.0, description="The probability that the caller is now angry.")
     angry: bool = Field(default=False, description="Of the last scored turn.")
     probability: float | None = Field(default=None, description="Of the last scored turn.")
     prompt: str | None = Field(default=None, description="What the next turn will carry.")

@@ -51,7 +51,7 @@ class TurnScored(TurnEvent):
     type: Literal["turn.scored"] = "turn.scored"
     probability: float = Field(description="That the turn sounds angry, at the set base rate.")
     angry: bool = Field(description="Whether `score` passes the threshold.")
-    level: float = Field(description="The call's running anger, 0 to 1; it escalates at 0.5.")
+    level: float = Field(description="The probability that the caller is now angry.")
     score: float = Field(description="Log-odds of anger at the model's own base rate.")
     contributions: dict[str, float] = Field(
         description="What each feature group, the call's `baseline` and the `bias` add to `score`."
