@@ -87,11 +87,12 @@ class AutoTurns:
         limit = min(self._start + LONGEST_TURN, self._next_interim)
         return min(self._sound_end + self._silence, max(limit, self._judged + HOP))
 
-    def add(self, samples: Samples) -> Iterator[Turn]:
+    def add(self, samples: Samples, lost: bool = False) -> Iterator[Turn]:
+        """Silence that stands for `lost` audio says nothing of the line's noise."""
         self._audio = np.concatenate((self._audio, samples))
         origin, waiting = self._judged, self._audio[self._judged - self._audio_start :]
         whole_hops = waiting[: len(waiting) // HOP * HOP]
-        borders = self._endpointer.find_sound(whole_hops)
+        borders = [] if lost else self._endpointer.find_sound(whole_hops)
         for start, end in zip(borders[::2], borders[1::2], strict=True):
             yield from self._sound(origin + start * HOP, origin + end * HOP)
         self._judged += len(whole_hops)
@@ -165,7 +166,7 @@ class ManualTurns:
     def due(self) -> int:
         return min(self._position + SAMPLE_RATE // 2, self._next_interim)
 
-    def add(self, samples: Samples) -> Iterator[Turn]:
+    def add(self, samples: Samples, lost: bool = False) -> Iterator[Turn]:
         while len(samples):
             if self._frames.sample_count == LONGEST_TURN:
                 self._pieces, self._frames = self._so_far(), self._new_frames()

@@ -89,12 +89,12 @@ class Call:
             return ()
         return self.feed_samples(self._decoder.take(self._buffer))
 
-    def feed_samples(self, samples: Samples) -> list[Event]:
-        """Add 8 kHz float32 audio, instead of `feed`."""
+    def feed_samples(self, samples: Samples, *, lost: bool = False) -> list[Event]:
+        """Add 8 kHz float32 audio, instead of `feed`. If `lost`, it only fills a gap."""
         events = []
         if not self._paused:
             for start in range(0, len(samples), LONGEST_TURN):
-                events += self._judge(self._turns.add(samples[start : start + LONGEST_TURN]))
+                events += self._judge(self._turns.add(samples[start : start + LONGEST_TURN], lost))
         elif self._manual:  # only the client ends a turn, so the pause is a silence within it
             list(self._turns.add(np.zeros_like(samples)))
         else:
@@ -107,7 +107,7 @@ class Call:
         """Audio went missing. It counts as silence, and costs little however long it was."""
         events, missing = self._drain(), max(round(seconds * SAMPLE_RATE), 0)
         played = missing if missing <= 2 * LONGEST_TURN else 2 * LONGEST_TURN
-        events += self.feed_samples(np.zeros(played, np.float32))
+        events += self.feed_samples(np.zeros(played, np.float32), lost=True)
         self._turns.skip(missing - played)
         self._position += missing - played
         return events
