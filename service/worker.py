@@ -20,7 +20,7 @@ from angerline.service.history.tables import to_us
 from angerline.service.monitoring.stats import Stats
 from angerline.service.refusal import Refusal
 from angerline.service.settings import Settings
-from angerline.service.stream.connection import Connection
+from angerline.service.stream.connection import Connection, batch_seconds
 from angerline.service.stream.pacing import Pacer
 from angerline.service.stream.session import Peer, Shared
 from angerline.service.stream.valve import Valve
@@ -140,9 +140,9 @@ class Worker:
             self._webhooks.publish_gauges()
 
     async def _tick(self, elapsed_s: float) -> None:
-        busy = len(self._connections) > self.settings.busy_calls
+        batch_s = batch_seconds(len(self._connections), self.settings.busy_calls)
         for count, connection in enumerate(list(self._connections), start=1):
-            connection.tick(elapsed_s, busy)
+            connection.tick(elapsed_s, batch_s)
             if count % TICKS_AT_ONCE == 0:
                 await asyncio.sleep(0)
 

@@ -212,7 +212,11 @@ class EventLog:
 
     def _offer(self, record: Record, subscriptions: Iterable[Subscription]) -> None:
         for subscription in subscriptions:
-            if subscription.offer(record):
+            if not subscription.offer(record):
+                continue
+            if len(self.subscriptions) <= SUBSCRIBERS_AT_ONCE:  # saves a pass of a busy loop
+                subscription.wakeup.set()
+            else:
                 if not self._to_wake:
                     asyncio.get_running_loop().call_soon(self._wake_some)
                 self._to_wake[subscription] = None

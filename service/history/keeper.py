@@ -28,7 +28,7 @@ logger = logging.getLogger(__name__)
 
 MOST_WAITING = 100_000  # events, which is about 70 MB
 MOST_WAITING_AUDIO = 32_000_000  # bytes
-EVENTS_AT_ONCE = 250
+EVENTS_AT_ONCE = 80
 WRITE_EVERY_S = 0.1  # often, so that each batch holds Python's lock only briefly
 REST_S = 0.02  # between the steps of a long job, for live calls and other writers
 RETRY_S = 1

@@ -22,9 +22,11 @@ CREDIT_RATE = 1.25
 MAX_CREDIT_S = 2.0
 MESSAGE_COST_S = 0.001
 
-# Reading a packet costs more than scoring it, so a busy worker lets this much audio gather, but
-# never a packet that may end a turn. What follows a stream's last audio is fetched by `tick`.
-BATCH_S = 0.1
+# Reading a packet costs more than scoring it, so a busy worker lets audio gather, but never a
+# packet that may end a turn. What follows a stream's last audio, such as its goodbye, waits for
+# `tick` to fetch it. So batches grow only as the load does.
+SHORTEST_BATCH_S, LONGEST_BATCH_S = 0.1, 0.26  # two of the longest hold the usual closing silence
+BATCH_JITTER_S = 0.05
 
 # A change that comes over HTTP may overtake audio that was sent before it, so it waits until the
 # socket is found empty twice running. A sender that is never done is waited for only so long.
@@ -32,6 +34,13 @@ QUIET_S = 0.003
 MAX_OVERTAKEN_S = 3.0
 
 GONE_S = 2.0  # of silence, after which a stream gives way to a reconnect that is already running
+
+
+def batch_seconds(calls: int, busy_calls: int) -> float:
+    """How much audio may gather unread, on a worker with this many calls."""
+    if calls <= busy_calls:
+        return 0.0
+    return min(SHORTEST_BATCH_S * (calls / max(busy_calls, 1)) ** 2, LONGEST_BATCH_S)
 
 
 class Connection:
@@ -50,7 +59,7 @@ class Connection:
         self._on_closed = on_closed
         self._backlog: deque[Iterator[float]] = deque()
         self._credit_s = MAX_CREDIT_S
-        self._in_batches = False
+        self._batch_s = 0.0
         self._held_up = False  # the backlog waits for the session, not for the pacer
         self._changing = asyncio.Lock()
 
@@ -68,8 +77,8 @@ class Connection:
             return
         seconds = session.receive(message)
         self._credit_s -= seconds
-        if packet_bytes and self._in_batches:
-            packets = session.packets_that_can_wait(BATCH_S, seconds * packet_bytes / size)
+        if packet_bytes and self._batch_s:
+            packets = session.packets_that_can_wait(self._batch_s, seconds * packet_bytes / size)
             self._valve.wait_for(packets * packet_bytes if packets > 1 else 1)
 
     def end(self, reason: str, cause: str = "", code: int = CloseCode.NORMAL) -> None:
@@ -84,7 +93,7 @@ class Connection:
         async with self._changing:
             deadline, quiet = time.monotonic() + MAX_OVERTAKEN_S, 0
             while quiet < 2 and time.monotonic() < deadline and not self._session.closed:
-                self._in_batches = False
+                self._batch_s = 0.0
                 self._valve.wait_for(1)
                 await asyncio.sleep(QUIET_S)
                 quiet = 0 if self._backlog or self._valve.has_unread() else quiet + 1
@@ -102,14 +111,14 @@ class Connection:
             self.end("disconnected", "the call has gone on in another stream", CloseCode.POLICY)
         return gone
 
-    def tick(self, elapsed_s: float, busy: bool) -> None:
+    def tick(self, elapsed_s: float, batch_s: float) -> None:
         self._credit_s = min(max(self._credit_s, 0.0) + CREDIT_RATE * elapsed_s, MAX_CREDIT_S)
         self._session.tick(elapsed_s, reading=not self._backlog)
         if self._held_up and not self._session.waiting:
             self._held_up = False
             self._pacer.add(self._catch_up)
-        self._in_batches = busy
-        if not busy or self._session.silent_s > 1.5 * BATCH_S:
+        self._batch_s = batch_s
+        if not batch_s or self._session.silent_s > batch_s + BATCH_JITTER_S:
             self._valve.wait_for(1)
 
     def _on_session_closed(self) -> None:

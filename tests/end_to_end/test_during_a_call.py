@@ -153,6 +153,9 @@ async def test_a_call_that_reconnects_on_another_node_goes_on_as_if_unbroken(nod
     assert turn["start_s"] == pytest.approx(expected["start_s"] + len(speech()) / 8000, abs=0.1)
     assert events[-1]["summary"]["turns_scored"] == unbroken[-1]["summary"]["turns_scored"]
 
+    async with wire.socket(nodes[0], f"/v1/events?after=0&call_id={call_id}") as subscriber:
+        while (await read(subscriber, until="call.ended"))[-1]["reason"] != "hangup":
+            pass  # the first node has yet to hear that the caller has gone
     started, turn, _ = await wire.whole_call(nodes[0], call_id, open_turn())
     assert (started["resumed"], turn["turn"]) == (False, 1)
 
