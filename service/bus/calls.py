@@ -36,7 +36,7 @@ class KnownCall:
     ever_escalated: bool = False
     is_over: bool = False  # it has ended, and not by an interruption
     turns: deque[str] = field(default_factory=lambda: deque(maxlen=MAX_TURNS))
-    ended_at: float = 0.0
+    ended_at: float = 0.0  # until it ends, and again once it has resumed
 
     def read_state(self) -> CallState:
         return CallState.model_validate_json(self.state)
@@ -69,7 +69,7 @@ class CallTable:
         call.is_over = state["reason"] not in (None, *INTERRUPTIONS)
         call.turns.extend(turns)
         if state["status"] == "active":
-            self.live[call_id] = call
+            self.live[call_id], call.ended_at = call, 0.0
         else:
             self.live.pop(call_id, None)
             self._ended[call_id], call.ended_at = call, at
@@ -97,6 +97,11 @@ class CallTable:
         live = () if status == "ended" else reversed(self.live.items())
         ended = () if status == "active" else reversed(self._ended.items())
         return chain(live, ended)
+
+    def copy(self) -> tuple[list[str], list[KnownCall]]:
+        """The ids and their calls, for another thread to read."""
+        self._forget_old()
+        return [*self.live, *self._ended], [*self.live.values(), *self._ended.values()]
 
     def erase(self, keys: Collection[str]) -> dict[str, KnownCall]:
         """Returns those that were live."""

@@ -3,9 +3,10 @@
 import logging
 import os
 import time
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
 from functools import partial
+from itertools import chain
 from pathlib import Path
 
 import orjson
@@ -23,17 +24,18 @@ VERSION = 1
 Row = tuple[Entry, float, list[str]]  # a call's state, when it was last known, and its turns
 
 
-def unfinished(calls: CallTable, with_turns: bool) -> list[Row]:
-    now = time.time()
-    return [
+def unfinished(calls: CallTable, with_turns: bool) -> Iterator[Row]:
+    """Each row is made as it is read. Thousands held at once would set off a full collection."""
+    now, (ids, known) = time.time(), calls.copy()
+    return (
         (
             Entry(STATE, "", call_id, call.key, call.owner, call.state, call.memory),
-            now if call_id in calls.live else call.ended_at,
+            call.ended_at or now,
             list(call.turns) if with_turns else [],
         )
-        for call_id, call in calls.newest()
+        for call_id, call in zip(ids, known, strict=True)
         if not call.is_over
-    ]
+    )
 
 
 class Handover:
@@ -43,14 +45,14 @@ class Handover:
         self._path = folder / f"unfinished-calls-{port}.jsonl"  # services may share a folder
         self._kept_s = kept_s
 
-    def save(self, rows: list[Row]) -> None:
+    def save(self, rows: Iterable[Row]) -> None:
         """If that fails, the old file goes too, since it may hold calls that are erased or over."""
         draft = self._path.with_suffix(".draft")
         with suppress(OSError):
-            if rows:
+            if first := next(rows := iter(rows), None):
                 self._path.parent.mkdir(0o700, parents=True, exist_ok=True)
                 with open(draft, "wb", opener=partial(os.open, mode=0o600)) as file:
-                    for entry, at, turns in rows:
+                    for entry, at, turns in chain([first], rows):
                         file.write(orjson.dumps([VERSION, tuple(entry), at, turns]) + b"\n")
                 draft.replace(self._path)
                 return
