@@ -153,7 +153,7 @@ def _make_bus(settings: Settings, stats: Stats) -> Bus:
     try:
         from angerline.service.bus.redis.bus import RedisBus
     except ImportError:
-        raise InputError("--redis-url needs the redis extra: install 'angerline[redis]'") from None
+        raise InputError("--redis-url needs the redis extra: pip install '.[redis]'") from None
     return RedisBus(settings.redis_url.get_secret_value(), settings, stats)
 
 

@@ -182,7 +182,7 @@ def _postgresql(address: str) -> Engine:
         return create_engine(url, hide_parameters=True, pool_pre_ping=True)
     except ImportError:
         raise InputError(
-            "--database-url needs the postgres extra: install 'angerline[postgres]'"
+            "--database-url needs the postgres extra: pip install '.[postgres]'"
         ) from None
 
 

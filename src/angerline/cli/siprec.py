@@ -66,7 +66,7 @@ def siprec(
     Each flag is also an environment variable, such as ANGERLINE_SIPREC_ALLOW.
     """
     if not find_spec("sippy"):
-        raise InputError("SIPREC needs its extra: pip install 'angerline[siprec]'")
+        raise InputError("SIPREC needs its extra: pip install '.[siprec]'")
     allowed = tuple(_network(text) for texts in allow or () for text in texts.split(","))
     host = _host(host, allowed)
 
