@@ -19,10 +19,10 @@ from angerline.service.history import clips, outbox, removal
 from angerline.service.history.database import Database, Unavailable
 from angerline.service.history.saving import Note, Origin, is_erased, note_of, write_notes
 from angerline.service.history.tables import DAY_US, SECOND_US, now_us, to_us
-from angerline.service.history.threads import Threads
 from angerline.service.monitoring.stats import Stats
 from angerline.service.refusal import Refusal
 from angerline.service.settings import Settings
+from angerline.service.threads import Threads
 
 logger = logging.getLogger(__name__)
 

@@ -3,14 +3,15 @@
 import asyncio
 import io
 from collections.abc import AsyncIterator, Callable, Iterable, Iterator
-from concurrent.futures import ThreadPoolExecutor
 from contextlib import asynccontextmanager
+from functools import partial
 from threading import Event
 from typing import BinaryIO, TypeVar
 
 from angerline.detector import Detector
 from angerline.features.audio.codecs import Samples
 from angerline.service.refusal import Refusal
+from angerline.service.threads import Threads
 from angerline.service.worker import CLOSING_S, until
 
 UPLOAD_TIMEOUT_S = 300
@@ -29,7 +30,7 @@ class Uploads:
         self._draining = False
         self._deadlines: set[asyncio.Timeout] = set()  # one for each request under way
         # One at a time, so that uploads take at most one core.
-        self._thread = ThreadPoolExecutor(max_workers=1)
+        self._thread = Threads(1, yielding=True)
 
     @asynccontextmanager
     async def receive(
@@ -73,7 +74,7 @@ class Uploads:
                     return
 
         try:
-            return await asyncio.wrap_future(self._thread.submit(job, while_wanted()))
+            return await self._thread.run(partial(job, while_wanted()))
         finally:
             given_up.set()
 

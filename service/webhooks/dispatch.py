@@ -19,9 +19,9 @@ from angerline.service.history.keeper import RETRY_S, History
 from angerline.service.history.outbox import Changes, Delivery
 from angerline.service.history.removal import Target
 from angerline.service.history.tables import now_us, to_us
-from angerline.service.history.threads import Threads
 from angerline.service.monitoring.stats import Stats
 from angerline.service.settings import Settings
+from angerline.service.threads import Threads
 from angerline.service.webhooks.receiver import Receiver
 from angerline.service.webhooks.sender import Sender
 

@@ -1,4 +1,4 @@
-"""Threads for database work, which must never keep the service from stopping."""
+"""Threads for databases and uploads, which must never keep the service from stopping."""
 
 import asyncio
 import os
