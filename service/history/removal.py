@@ -10,7 +10,7 @@ from angerline.service.history.database import holds
 from angerline.service.history.selection import Selection
 from angerline.service.history.tables import DAY_US, calls, erasures, now_us, outbox, prompts
 
-CALLS_AT_ONCE = 100
+CALLS_AT_ONCE = 25  # a few milliseconds of SQLite, which may share its core with live calls
 PROMPTS_AT_ONCE = 10_000
 ERASURES_KEPT_US = 2 * DAY_US  # longer than a call runs, or a write waits
 
