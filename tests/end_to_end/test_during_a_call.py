@@ -161,7 +161,8 @@ async def test_a_call_that_reconnects_on_another_node_goes_on_as_if_unbroken(nod
 
 
 async def test_a_second_stream_on_another_node_is_refused_while_the_first_lives(nodes):
-    async with wire.socket(nodes[1], "/v1/events") as subscriber, wire.call(nodes[0], "twice"):
+    path = "/v1/events?call_id=twice"  # an earlier test's start may still be on its way
+    async with wire.socket(nodes[1], path) as subscriber, wire.call(nodes[0], "twice"):
         await read(subscriber, until="call.started")
         async with wire.call(nodes[1], "twice") as second:
             await second.send(speech())
